@@ -1,0 +1,88 @@
+// Package event lists the types of journal event, so that a bridge rule or a
+// filter that can never match is refused rather than left silent.
+package event
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rig/rig/internal/ident"
+)
+
+// Type names what happened.
+type Type string
+
+// The types. docs/events.md describes the data of each.
+const (
+	EntityStarted     Type = "entity.started"
+	EntityAdopted     Type = "entity.adopted"
+	EntityExited      Type = "entity.exited"
+	EntityWedged      Type = "entity.wedged"
+	EntityCooling     Type = "entity.cooling"
+	EntityQuarantined Type = "entity.quarantined"
+	EntityRecovered   Type = "entity.recovered"
+	EntityCommanded   Type = "entity.commanded"
+
+	CapabilityProven Type = "capability.proven"
+	CapabilityLost   Type = "capability.lost"
+
+	MemoryWritten   Type = "memory.written"
+	MemoryForgotten Type = "memory.forgotten"
+	MemoryEvicted   Type = "memory.evicted"
+
+	MessageSent         Type = "message.sent"
+	MessageDelivered    Type = "message.delivered"
+	MessageAcknowledged Type = "message.acknowledged"
+	MessageReleased     Type = "message.released"
+	MessageDead         Type = "message.dead"
+	MessageRequeued     Type = "message.requeued"
+	TopicPosted         Type = "topic.posted"
+
+	TokenCreated Type = "token.created"
+	TokenRevoked Type = "token.revoked"
+
+	ConfigReloaded Type = "config.reloaded"
+	ConfigRejected Type = "config.rejected"
+
+	HostStarted       Type = "host.started"
+	HostStopped       Type = "host.stopped"
+	HostDiskFull      Type = "host.disk_full"
+	HostDiskRecovered Type = "host.disk_recovered"
+
+	// HostPing is what a host sends across the bridge to prove it. No list shows
+	// it, and no pattern matches it.
+	HostPing Type = "ping"
+)
+
+// Types returns every type that users can see.
+func Types() []Type {
+	return []Type{
+		EntityStarted, EntityAdopted, EntityExited, EntityWedged, EntityCooling, EntityQuarantined, EntityRecovered,
+		EntityCommanded, CapabilityProven, CapabilityLost, MemoryWritten, MemoryForgotten, MemoryEvicted,
+		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued, TopicPosted,
+		TokenCreated, TokenRevoked, ConfigReloaded, ConfigRejected, HostStarted, HostStopped, HostDiskFull, HostDiskRecovered,
+	}
+}
+
+// Matching returns the types that a pattern such as "capability.*" selects.
+func Matching(pattern string) ([]Type, error) {
+	matches := slices.DeleteFunc(Types(), func(t Type) bool {
+		ok, _ := path.Match(pattern, string(t)) // a malformed pattern matches nothing
+		return !ok
+	})
+	if len(matches) > 0 {
+		return matches, nil
+	}
+	var names, groups []string
+	for _, t := range Types() {
+		group, _, _ := strings.Cut(string(t), ".")
+		names, groups = append(names, string(t)), append(groups, group+".*")
+	}
+	remedy := ident.Suggest(pattern, names)
+	if remedy == "" {
+		remedy = "; try one of " + strings.Join(slices.Compact(groups), ", ")
+	}
+	return nil, fmt.Errorf("%.80q matches no type of event%s", pattern, remedy)
+}

@@ -1,0 +1,163 @@
+// Package grant decides who may do what. A role is a fixed list of grants and an
+// entity has the list in its spec, so there is one check for everyone.
+package grant
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/ident"
+)
+
+// Verb is a kind of action. Its target is an entity, a person or a topic.
+type Verb string
+
+// The verbs that a spec may grant.
+const (
+	MemoryRead  Verb = "memory.read"
+	MemoryWrite Verb = "memory.write"
+	Inbox       Verb = "inbox"
+	Mail        Verb = "mail"
+	TopicRead   Verb = "topic.read"
+	TopicPost   Verb = "topic.post"
+	Status      Verb = "status"
+	Events      Verb = "events"
+	Logs        Verb = "logs"
+	Control     Verb = "control"
+)
+
+// The verbs that only roles hold.
+const (
+	MemoryPrivate Verb = "memory.private"
+	Shutdown      Verb = "shutdown"
+	Reload        Verb = "reload"
+	Tokens        Verb = "tokens"
+)
+
+// Everything is the target of an action that concerns all entities at once.
+const Everything = "*"
+
+func grantable() []Verb {
+	return []Verb{MemoryRead, MemoryWrite, Inbox, Mail, TopicRead, TopicPost, Status, Events, Logs, Control}
+}
+
+// Grant allows a verb on the names that match Target, or on the holder itself
+// when Target is empty.
+type Grant struct {
+	Verb   Verb
+	Target string
+}
+
+func (g Grant) String() string {
+	if g.Target == "" {
+		return string(g.Verb)
+	}
+	return string(g.Verb) + ":" + g.Target
+}
+
+// Default returns the grants of an entity whose spec lists none.
+func Default() []Grant {
+	return []Grant{
+		{MemoryRead, ""}, {MemoryWrite, ""}, {Inbox, ""},
+		{Mail, Everything}, {TopicRead, Everything}, {TopicPost, Everything},
+	}
+}
+
+// Parse reads one item of a spec's grants: "verb", "verb:pattern" or "default".
+func Parse(text string) ([]Grant, error) {
+	if text == "default" {
+		return Default(), nil
+	}
+	word, target, targeted := strings.Cut(text, ":")
+	verb := Verb(word)
+	switch {
+	case !slices.Contains(grantable(), verb):
+		words := []string{"default"}
+		for _, v := range grantable() {
+			words = append(words, string(v))
+		}
+		return nil, fmt.Errorf("%q is not a grant; use one of %s%s", word, strings.Join(words, ", "), ident.Suggest(word, words))
+	case !targeted && (verb == Mail || verb == TopicRead || verb == TopicPost):
+		return nil, fmt.Errorf(`%q needs a target; write "%s:NAME" or "%s:*"`, word, word, word)
+	case targeted && ident.CheckName(strings.ReplaceAll(target, "*", "x")) != nil:
+		return nil, fmt.Errorf(`%q is not a target; write a name, in which "*" stands for any text`, target)
+	}
+	return []Grant{{verb, target}}, nil
+}
+
+// Role is the standing of a token's holder.
+type Role string
+
+// The roles. People hold the first three.
+const (
+	Owner    Role = "owner"
+	Operator Role = "operator"
+	Watcher  Role = "watcher"
+	Entity   Role = "entity"
+)
+
+// Grants returns what a person in this role may do.
+func (r Role) Grants() []Grant {
+	var verbs []Verb
+	switch r {
+	case Owner:
+		verbs = append(grantable(), Shutdown, MemoryPrivate, Reload, Tokens)
+	case Operator:
+		verbs = append(grantable(), Shutdown)
+	case Watcher:
+		verbs = []Verb{Status}
+	case Entity:
+	}
+	grants := make([]Grant, len(verbs))
+	for i, v := range verbs {
+		grants[i] = Grant{v, Everything}
+	}
+	return grants
+}
+
+// Holder is an authenticated caller.
+type Holder struct {
+	Name   string
+	Role   Role
+	Grants []Grant
+}
+
+// Has reports whether h may apply verb to target.
+func (h Holder) Has(verb Verb, target string) bool {
+	if ident.IsSelfCheck(target) {
+		return target == h.Name // not even the owner may disturb a host's evidence
+	}
+	if verb == MemoryPrivate && target == h.Name {
+		return true
+	}
+	return slices.ContainsFunc(h.Grants, func(g Grant) bool {
+		if g.Verb != verb {
+			return false
+		}
+		if g.Target == "" {
+			return target == h.Name
+		}
+		matched, _ := path.Match(g.Target, target) // Parse admits no malformed pattern
+		return matched || g.Target == Everything
+	})
+}
+
+// Require is [Holder.Has] as an error that names the missing grant.
+func (h Holder) Require(verb Verb, target string) error {
+	if h.Has(verb, target) {
+		return nil
+	}
+	remedy := "it takes an owner's token"
+	switch {
+	case ident.IsSelfCheck(target):
+		remedy = "that name is the host's own"
+	case h.Role == Entity && slices.Contains(grantable(), verb):
+		remedy = "add it to the entity's grants"
+	case Holder{Grants: Operator.Grants()}.Has(verb, target):
+		remedy = "it takes an operator's or owner's token"
+	}
+	return fault.Denied.Errorf("%s %s lacks the grant %.100q; %s", h.Role, h.Name, Grant{verb, target}, remedy)
+}

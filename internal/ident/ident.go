@@ -1,0 +1,78 @@
+// Package ident makes ids and checks the names and text that users supply.
+package ident
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/oklog/ulid/v2"
+
+	"github.com/rig/rig/internal/fault"
+)
+
+// NamePattern is the form of every name: entities, people, hosts, topics and
+// capabilities.
+const NamePattern = `[a-z0-9][a-z0-9._-]{0,62}`
+
+// Owner is the name of the person who holds a host's own owner token.
+const Owner = "owner"
+
+const maxName = 63
+
+// New returns an id that sorts after those made before it.
+func New() string { return ulid.Make().String() }
+
+// CheckName refuses a name that does not match [NamePattern].
+func CheckName(name string) error {
+	ok := name != "" && len(name) <= maxName
+	for i, r := range name {
+		ok = ok && (r >= 'a' && r <= 'z' || r >= '0' && r <= '9' || i > 0 && strings.ContainsRune("._-", r))
+	}
+	if !ok {
+		return fault.Invalid.Errorf("%.80q is not a valid name; use 1 to %d lower-case letters, digits, "+
+			`".", "_" or "-", starting with a letter or digit`, name, maxName)
+	}
+	return nil
+}
+
+// CheckText refuses text that is longer than limit bytes, or that a store
+// could not hand back unchanged.
+func CheckText(field, text string, limit int) error {
+	switch {
+	case len(text) > limit:
+		return fault.TooLarge.Errorf("%s is %d bytes; the limit is %d", field, len(text), limit)
+	case !utf8.ValidString(text):
+		return fault.Invalid.Errorf("%s is not valid UTF-8; encode binary data, for example as base64", field)
+	case strings.IndexByte(text, 0) >= 0:
+		return fault.Invalid.Errorf("%s holds a NUL character; encode binary data, for example as base64", field)
+	}
+	return nil
+}
+
+// SelfCheck returns the name under which a host exercises its own memory,
+// inbox, topic and canary. No user's name can collide with it.
+func SelfCheck(host string) string { return "@" + host }
+
+// IsSelfCheck reports whether name came from [SelfCheck].
+func IsSelfCheck(name string) bool { return strings.HasPrefix(name, "@") }
+
+// Suggest returns `; did you mean "x"?` for the candidate nearest to a mistyped
+// word, or "" when none is near.
+func Suggest(typed string, candidates []string) string {
+	if len(typed) > 2*maxName {
+		return ""
+	}
+	best, least := "", len(typed)/3+2
+	for _, c := range candidates {
+		d := levenshtein.ComputeDistance(strings.ToLower(typed), c)
+		if d < len(typed) && !IsSelfCheck(c) && (d < least || d == least && c < best) {
+			best, least = c, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", best)
+}

@@ -1,0 +1,120 @@
+// Package journal keeps the events that changes leave.
+//
+// Each store has a journal, so that an event is written in the same transaction
+// as its change. Within one journal seq is the order of commit, and is never
+// reused. An event holds ids and measurements, never the text of mail or memories.
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/store"
+)
+
+// Retention of each journal.
+const (
+	MaxAge    = 90 * 24 * time.Hour
+	MaxEvents = 200_000
+)
+
+// Schema returns the journal's tables.
+func Schema() store.Schema {
+	return store.Schema{Name: "journal", Steps: []store.Step{{SQL: []string{
+		`CREATE TABLE events (
+			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, at INTEGER NOT NULL, type TEXT NOT NULL,
+			entity TEXT NOT NULL, host TEXT NOT NULL, actor TEXT NOT NULL, run TEXT NOT NULL, trace TEXT NOT NULL,
+			data TEXT NOT NULL) STRICT`,
+		`CREATE INDEX events_by_entity ON events (entity, seq)`,
+		`CREATE INDEX events_by_type ON events (type, seq)`,
+	}}}}
+}
+
+// Origin says where a change came from.
+type Origin struct {
+	Host  string `json:"host"`
+	Actor string `json:"actor"` // a person, an entity or Daemon
+	Run   string `json:"run,omitempty"`
+	Trace string `json:"trace"` // a W3C trace id
+}
+
+// Daemon is the actor of the changes that rigd makes by itself.
+const Daemon = "rigd"
+
+type originKey struct{}
+
+// WithOrigin attributes the changes made under ctx.
+func WithOrigin(ctx context.Context, o Origin) context.Context {
+	return context.WithValue(ctx, originKey{}, o)
+}
+
+// OriginOf returns the origin that ctx carries. A change that belongs to no
+// trace starts one.
+func OriginOf(ctx context.Context) Origin {
+	o, _ := ctx.Value(originKey{}).(Origin)
+	if o.Trace == "" {
+		o.Trace = NewTrace()
+	}
+	return o
+}
+
+// Event is the record of one change.
+type Event struct {
+	Seq    int64      `json:"-"`
+	ID     string     `json:"id"`
+	At     time.Time  `json:"at"`
+	Type   event.Type `json:"type"`
+	Entity string     `json:"entity"`
+	Origin
+	Data json.RawMessage `json:"data"`
+}
+
+// New returns an event of ctx's origin. data is a struct that marshals as JSON, or nil.
+func New(ctx context.Context, t event.Type, entity string, data any) Event {
+	e := Event{ID: ident.New(), At: time.Now().UTC().Truncate(time.Millisecond), Type: t, Entity: entity, Origin: OriginOf(ctx)}
+	if data == nil {
+		data = struct{}{}
+	}
+	var err error
+	if e.Data, err = json.Marshal(data); err != nil {
+		e.Data = fmt.Appendf(nil, `{"error":%+q}`, err) // the event matters more than its detail
+	}
+	return e
+}
+
+// Statement returns the statement that writes the event.
+func (e Event) Statement() store.Statement {
+	return e.From(store.SQL(`?`, string(e.Data)))
+}
+
+// From is [Event.Statement] for an event whose data only the database knows.
+// selection is the rest of a SELECT: one column of JSON, then its FROM clause.
+// It must yield at most one row; without one, no event is written.
+func (e Event) From(selection store.Statement) store.Statement {
+	if ident.IsSelfCheck(e.Entity) {
+		return store.Statement{} // a host's checks of itself would crowd out the fleet's history
+	}
+	return store.SQL(`INSERT INTO events (id, at, type, entity, host, actor, run, trace, data) SELECT ?, ?, ?, ?, ?, ?, ?, ?,`,
+		e.ID, e.At, e.Type, e.Entity, e.Host, e.Actor, e.Run, e.Trace).Join(selection)
+}
+
+const selectEvents = `SELECT seq, id, at, type, entity, host, actor, run, trace, data FROM events`
+
+func eventColumns(e *Event) []any {
+	return []any{&e.Seq, &e.ID, &e.At, &e.Type, &e.Entity, &e.Host, &e.Actor, &e.Run, &e.Trace, store.JSON(&e.Data)}
+}
+
+// After returns up to limit events that follow seq, in order.
+func After(ctx context.Context, s *store.Store, seq int64, limit int) ([]Event, error) {
+	return store.Select(ctx, s, store.Current, store.SQL(selectEvents+` WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit), eventColumns)
+}
+
+// Prune drops the events that are past retention, except those after keepAfter.
+func Prune(ctx context.Context, s *store.Store, now time.Time, keepAfter int64) error {
+	return s.Prune(ctx, "events", `seq <= ? AND (at < ? OR type = ? OR
+		seq <= (SELECT seq FROM events ORDER BY seq DESC LIMIT 1 OFFSET ?))`, keepAfter, now.Add(-MaxAge), event.HostPing, MaxEvents)
+}

@@ -1,0 +1,104 @@
+package journal_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rs/zerolog"
+	"go.uber.org/goleak"
+
+	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
+	"github.com/rig/rig/internal/store/storetest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func newReader(t *testing.T) journal.Reader {
+	t.Helper()
+	r := journal.Reader{
+		Host:   journal.NewRecorder(storetest.Embedded(t, journal.Schema()), zerolog.Nop()),
+		Shared: storetest.Embedded(t, journal.Schema()),
+	}
+	var wg sync.WaitGroup
+	wg.Go(func() { r.Host.Run(t.Context()) })
+	t.Cleanup(wg.Wait)
+	return r
+}
+
+func started(entity string) journal.Event {
+	return journal.New(context.Background(), event.EntityStarted, entity, nil)
+}
+
+func all(t *testing.T, r journal.Reader, page store.Page) (entities []string, resume string) {
+	t.Helper()
+	for {
+		got, err := r.List(t.Context(), journal.Filter{}, page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, e := range got.Events {
+			entities = append(entities, e.Entity)
+		}
+		if page.Cursor = got.Next; got.Next == "" {
+			return entities, got.Resume
+		}
+	}
+}
+
+func TestTwoJournalsReadAsOneHistory(t *testing.T) {
+	r := newReader(t)
+	var want []string
+	late := started("late") // made now and committed last, as a slow writer's would be
+	for i := range 11 {
+		want = append(want, fmt.Sprint(i))
+		if e := started(want[i]); i%3 == 0 {
+			r.Host.Emit(e)
+		} else if err := r.Shared.Commit(t.Context(), e.Statement()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	oldest, resume := all(t, r, store.Page{Limit: 2})
+	newest, _ := all(t, r, store.Page{Limit: 4, Newest: true})
+	slices.Reverse(newest)
+	r.Host.Emit(late)
+	resumed, _ := all(t, r, store.Page{Cursor: resume})
+	if diff := cmp.Diff([][]string{want, want, {"late"}}, [][]string{oldest, newest, resumed}); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestARejectedEntryDoesNotBlockThoseAroundIt(t *testing.T) {
+	r := newReader(t)
+	r.Host.Emit(started("before"))
+	r.Host.Record(journal.Entry{Statements: []store.Statement{store.SQL(`nonsense`)}, Events: []journal.Event{started("bad")}})
+	r.Host.Emit(started("after"))
+	got, _ := all(t, r, store.Page{})
+	if diff := cmp.Diff([]string{"before", "after"}, got); diff != "" || r.Host.Backlog().Dropped != 1 {
+		t.Error(diff, r.Host.Backlog())
+	}
+}
+
+func TestPruningSparesWhatTheBridgeHasNotSeen(t *testing.T) {
+	r := newReader(t)
+	if err := r.Shared.Commit(t.Context(), started("a").Statement(), started("b").Statement()); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		after time.Duration
+		want  []string
+	}{{journal.MaxAge - time.Hour, []string{"a", "b"}}, {journal.MaxAge + time.Hour, []string{"b"}}} {
+		if err := journal.Prune(t.Context(), r.Shared, time.Now().Add(c.after), 1); err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := all(t, r, store.Page{}); !slices.Equal(got, c.want) {
+			t.Errorf("after %s: %v", c.after, got)
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/store"
+)
+
+// Filter selects events. A zero field selects everything.
+type Filter struct {
+	Types  []event.Type
+	Entity string
+	Since  time.Time
+}
+
+func (f Filter) matches(e Event) bool {
+	return e.Type != event.HostPing && (f.Types == nil || slices.Contains(f.Types, e.Type)) &&
+		(f.Entity == "" || e.Entity == f.Entity) && !e.At.Before(f.Since)
+}
+
+func (f Filter) where() store.Statement {
+	where := store.SQL(`type != ?`, event.HostPing)
+	if f.Types != nil {
+		where = store.SQL(`type IN (SELECT value FROM json_each(?))`, store.JSON(f.Types))
+	}
+	if f.Entity != "" {
+		where = where.Append(`AND entity = ?`, f.Entity)
+	}
+	if !f.Since.IsZero() {
+		where = where.Append(`AND at >= ?`, f.Since)
+	}
+	return where
+}
+
+// Reader shows a host's journal and the shared one as a single history.
+type Reader struct {
+	Host   *Recorder
+	Shared *store.Store
+}
+
+// Events is one page of history.
+type Events struct {
+	Events []Event
+	Next   string // the cursor of the next page, if there is one
+	Resume string // the cursor at which events that come later will start
+}
+
+// position holds a seq in the host's journal and one in the shared journal.
+// Commits to the two interleave freely, so no single number could resume both.
+type position [2]int64
+
+func (p position) String() string { return fmt.Sprintf("%d.%d", p[0], p[1]) }
+
+// List returns one page of the events that match, merged by time.
+func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, error) {
+	unsaved := slices.DeleteFunc(r.Host.Flush(ctx), func(e Event) bool { return !f.matches(e) })
+	var head, at position
+	var found [2][]Event
+	if page.Cursor != "" {
+		if _, err := fmt.Sscanf(page.Cursor, "%15d.%15d", &at[0], &at[1]); err != nil || at.String() != page.Cursor {
+			return Events{}, store.BadCursor(page.Cursor)
+		}
+	}
+	for i, s := range []*store.Store{r.Host.store, r.Shared} {
+		var err error
+		if head[i], err = store.Value[int64](ctx, s, store.Current, store.SQL(`SELECT max(seq) FROM events`)); err != nil {
+			return Events{}, err
+		}
+		span := store.SQL(`AND seq > ? AND seq <= ? ORDER BY seq`, at[i], head[i])
+		if page.Newest {
+			if page.Cursor == "" {
+				at[i] = head[i] + 1
+			}
+			span = store.SQL(`AND seq < ? ORDER BY seq DESC`, at[i])
+		}
+		query := store.SQL(selectEvents+` WHERE`).Join(f.where()).Join(span).Append(`LIMIT ?`, page.Rows()+1)
+		if found[i], err = store.Select(ctx, s, store.Current, query, eventColumns); err != nil {
+			return Events{}, err
+		}
+	}
+	out := Events{Resume: head.String()}
+	if out.Events, at = merge(found, at, page); len(out.Events) < len(found[0])+len(found[1]) {
+		out.Next = at.String()
+	}
+	// What a full disk keeps out of the journal is shown at the recent end of the list.
+	if page.Newest && page.Cursor == "" {
+		slices.Reverse(unsaved)
+		out.Events = append(unsaved[:min(len(unsaved), page.Rows())], out.Events...)
+	} else if !page.Newest && out.Next == "" {
+		out.Events = append(out.Events, unsaved[max(0, len(unsaved)-page.Rows()):]...)
+	}
+	return out, nil
+}
+
+// merge takes a page from the fronts of two lists, and moves at past what it took.
+func merge(found [2][]Event, at position, page store.Page) ([]Event, position) {
+	var events []Event
+	for len(events) < page.Rows() && len(found[0])+len(found[1]) > 0 {
+		i := 0
+		if len(found[0]) == 0 || len(found[1]) > 0 && (found[1][0].ID < found[0][0].ID) != page.Newest {
+			i = 1
+		}
+		events, at[i], found[i] = append(events, found[i][0]), found[i][0].Seq, found[i][1:]
+	}
+	return events, at
+}

@@ -1,0 +1,231 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/ident"
+)
+
+const (
+	maxQueued     = 4096 // batches waiting for a commit; one more is refused as busy
+	maxGroup      = 128  // batches in one transaction
+	maxGroupBytes = 4 << 20
+	// patience bounds how long a batch is resent to a store that does not answer.
+	patience    = 2800 * time.Millisecond
+	resendPause = 50 * time.Millisecond
+)
+
+var (
+	errUnanswered = errors.New("no answer")
+	errNoSpace    = errors.New("the disk is full")
+	errUnbindable = errors.New("cannot bind")
+	errDuplicate  = errors.New("the operation was applied before")
+)
+
+// statementError is an engine's report of the statement that failed.
+type statementError struct {
+	index int
+	err   error
+}
+
+func (e statementError) Error() string { return e.err.Error() }
+func (e statementError) Unwrap() error { return e.err }
+
+// Rejected reports whether a batch failed because of what it holds, so that
+// sending it again cannot help.
+func Rejected(err error) bool {
+	_, guard := errors.AsType[GuardError](err)
+	return guard || errors.Is(err, errUnbindable) ||
+		strings.Contains(err.Error(), "constraint failed") || strings.Contains(err.Error(), "SQL logic error")
+}
+
+// classify types the errors that rqlite can only report as text.
+func classify(err error) error {
+	text := err.Error()
+	if _, rest, ok := strings.Cut(text, "guard<"); ok {
+		name, _, _ := strings.Cut(rest, ">")
+		return GuardError{name}
+	}
+	if strings.Contains(text, "UNIQUE constraint failed: operations.id") {
+		return errDuplicate
+	}
+	if strings.Contains(text, "disk is full") {
+		return errNoSpace
+	}
+	return err
+}
+
+type batch struct {
+	statements []Statement
+	bytes      int
+	deadline   time.Time
+	abandoned  <-chan struct{}
+	result     chan error
+}
+
+// Commit applies the statements atomically and returns once they are on disk.
+// An error of kind [fault.Unavailable] leaves the outcome unknown.
+func (s *Store) Commit(ctx context.Context, statements ...Statement) error {
+	if !s.engine.remote() {
+		return s.submit(ctx, statements) // it is never resent, so needs no id
+	}
+	err := s.submit(ctx, slices.Insert(slices.Clone(statements), 0, Operation{ID: ident.New()}.insert(nil)))
+	if errors.Is(err, errDuplicate) {
+		return nil // only this call knows the id, so an earlier attempt of its own got through
+	}
+	return err
+}
+
+func (s *Store) submit(ctx context.Context, statements []Statement) error {
+	b := &batch{deadline: time.Now().Add(patience), abandoned: ctx.Done(), result: make(chan error, 1)}
+	for _, st := range statements {
+		if st.err != nil {
+			return s.describe("write", st.err)
+		}
+		if st.text != "" {
+			b.statements = append(b.statements, st)
+			b.bytes += st.size()
+		}
+	}
+	if len(b.statements) == 0 {
+		return nil
+	}
+	select {
+	case s.queue <- b:
+	default:
+		return fault.Busy.Errorf("cannot write the %s store: %d writes are waiting; retry shortly", s.name, maxQueued)
+	}
+	select {
+	case err := <-b.result:
+		return err
+	case <-ctx.Done():
+		return s.describe("write", ctx.Err())
+	case <-s.done:
+		return s.describe("write", context.Canceled)
+	}
+}
+
+func (s Statement) size() int {
+	n := len(s.text)
+	for _, arg := range s.args {
+		text, _ := arg.(string)
+		n += len(text)
+	}
+	return n
+}
+
+// commitGroups is the only writer. Batches that arrive during one transaction
+// share the next, so concurrent writers share an fsync and nobody waits for company.
+func (s *Store) commitGroups(ctx context.Context) {
+	defer close(s.done)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case first := <-s.queue:
+			group := []*batch{first}
+			for bytes := first.bytes; len(group) < maxGroup && bytes < maxGroupBytes && len(s.queue) > 0; {
+				b := <-s.queue
+				group, bytes = append(group, b), bytes+b.bytes
+			}
+			s.settle(ctx, group)
+		}
+	}
+}
+
+// settle gives every batch of the group its result.
+//
+// A failure is final only for the first batch of a transaction: a later one may
+// have failed because of a neighbour whose changes were then rolled back too.
+func (s *Store) settle(ctx context.Context, group []*batch) {
+	for len(group) > 0 {
+		var err error
+		if group, err = s.attempt(ctx, group); err == nil {
+			s.batches.Add(int64(len(group)))
+			for _, b := range group {
+				b.result <- nil
+			}
+			return
+		}
+		split := len(group) / 2 // when no one batch is to blame, look for it by halves
+		if failed, ok := errors.AsType[statementError](err); ok {
+			split = batchAt(group, failed.index)
+		}
+		if split == 0 {
+			s.fail(group[0], err)
+			group = group[1:]
+		} else {
+			s.settle(ctx, group[:split])
+			group = group[split:]
+		}
+	}
+}
+
+// attempt commits the group as one transaction, and resends it while it goes
+// unanswered; the operation id that leads each batch makes that safe. It returns
+// the batches that the result applies to, having failed those that ran out of time.
+func (s *Store) attempt(ctx context.Context, group []*batch) ([]*batch, error) {
+	for {
+		group = slices.DeleteFunc(slices.Clone(group), (*batch).isAbandoned)
+		if len(group) == 0 {
+			return nil, nil
+		}
+		var statements []Statement
+		for _, b := range group {
+			statements = append(statements, b.statements...)
+		}
+		err := s.engine.transact(ctx, statements)
+		if err == nil {
+			s.groups.Add(1)
+			s.full.Store(false)
+			s.announceCommit()
+		}
+		if !errors.Is(err, errUnanswered) {
+			return group, err
+		}
+		time.Sleep(resendPause)
+		group = slices.DeleteFunc(group, func(b *batch) bool {
+			late := ctx.Err() != nil || time.Now().After(b.deadline)
+			if late {
+				s.fail(b, err)
+			}
+			return late
+		})
+	}
+}
+
+func (b *batch) isAbandoned() bool {
+	select {
+	case <-b.abandoned:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *Store) fail(b *batch, err error) {
+	err = classify(err)
+	if _, guard := errors.AsType[GuardError](err); !guard && !errors.Is(err, errDuplicate) {
+		s.failures.Add(1)
+		if errors.Is(err, errNoSpace) {
+			s.full.Store(true)
+		}
+		err = s.describe("write", err)
+	}
+	b.result <- err
+}
+
+// batchAt returns the position of the batch that holds the group's nth statement.
+func batchAt(group []*batch, n int) int {
+	for i, b := range group {
+		if n -= len(b.statements); n < 0 {
+			return i
+		}
+	}
+	return 0
+}
