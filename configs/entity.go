@@ -1,0 +1,111 @@
+package configs
+
+import "time"
+
+// Mode says how an entity runs.
+type Mode string
+
+// The modes.
+const (
+	Service  Mode = "service"  // kept running
+	External Mode = "external" // no process here, just a token
+)
+
+// Entity is a named agent's spec.
+type Entity struct {
+	Name    string `yaml:"name" required:"true" doc:"Unique among entities and people."`
+	Mode    Mode   `yaml:"mode" enum:"service,external" doc:"service is kept running; external has no process, only a token. Default: service."`
+	Runtime string `yaml:"runtime" enum:"command" doc:"What runs the agent. Default: command."`
+
+	Process   Process  `yaml:",inline"`
+	Instances int      `yaml:"instances" min:"0" max:"1000" doc:"How many copies run. Default: 1."`
+	After     []string `yaml:"after" doc:"Entities that must be up before this one first starts."`
+	StopGrace Duration `yaml:"stop_grace" max:"1h" doc:"Time between TERM and KILL. Default: 10s."`
+	Logs      Logs     `yaml:"logs" doc:"How much output is kept."`
+	Restart   Restart  `yaml:"restart" doc:"The cooldown that every automatic restart goes through."`
+	Wedge     Wedge    `yaml:"wedge" doc:"When a live run counts as no longer working."`
+
+	Memory       Memory       `yaml:"memory" doc:"The budget of each tier of memory."`
+	Inbox        Inbox        `yaml:"inbox" doc:"Limits on the entity's mail."`
+	Capabilities []Capability `yaml:"capabilities" doc:"What the entity must keep proving."`
+	Grants       []string     `yaml:"grants" doc:"What the entity may do; the item default stands for its own memory and inbox, mail and topics. Default: [default]."`
+}
+
+// Process is the part of a spec that says what is executed, and as whom.
+type Process struct {
+	Command  Command           `yaml:"command" doc:"A list is executed as is; a string goes to /bin/sh -c."`
+	Dir      Path              `yaml:"dir" doc:"Working directory. Default: that of the file which declares the entity."`
+	User     string            `yaml:"user" doc:"USER or USER:GROUP, by name or number. rigd must be root. Default: rigd's own."`
+	Env      map[string]string `yaml:"env" doc:"Environment variables, taken literally."`
+	EnvFiles []Path            `yaml:"env_files" doc:"Files of NAME=value lines, read at each start."`
+	PassEnv  []string          `yaml:"pass_env" doc:"Variables to copy from rigd's own environment."`
+	Secrets  map[string]Path   `yaml:"secrets" doc:"Variables whose values are the contents of files, read at each start and masked in logs."`
+}
+
+// Logs bounds the output that is kept.
+type Logs struct {
+	MaxBytes Bytes `yaml:"max_bytes" min:"4KiB" doc:"For each instance; the oldest output goes first. Default: 200MiB."`
+}
+
+// Restart is the policy for runs that end, or are ended, without being asked to.
+type Restart struct {
+	Cooldown    Duration `yaml:"cooldown" max:"1d" doc:"Wait after the first failure; it doubles with each further one. Default: 1s."`
+	MaxCooldown Duration `yaml:"max_cooldown" max:"7d" doc:"The longest wait, and the time between tries in quarantine. Default: 5m."`
+	Limit       int      `yaml:"limit" min:"0" max:"10000" doc:"Failures tolerated within the window; one more quarantines the instance. Default: 5."`
+	Within      Duration `yaml:"within" min:"100ms" max:"30d" doc:"The window. A run that lasts this long ends a quarantine. Default: 10m."`
+}
+
+// Memory holds a budget for each tier.
+type Memory struct {
+	Working  Budget `yaml:"working" doc:"Default: 32KiB and 1000 entries."`
+	Episodic Budget `yaml:"episodic" doc:"Default: 64MiB and 1000000 entries."`
+	Semantic Budget `yaml:"semantic" doc:"Default: 16MiB and 1000000 entries."`
+}
+
+// Budget bounds one tier of memory.
+type Budget struct {
+	MaxBytes Bytes    `yaml:"max_bytes" min:"1" doc:"Bytes of text, keys, tags, authors and conversation names."`
+	MaxCount int      `yaml:"max_count" min:"1" max:"1000000000" doc:"Entries."`
+	MaxAge   Duration `yaml:"max_age" off:"true" min:"100ms" doc:"Age of an entry that is not pinned. Default: off."`
+}
+
+// Inbox bounds an entity's mail.
+type Inbox struct {
+	MaxMessages    int      `yaml:"max_messages" min:"1" max:"10000000" doc:"Messages not yet acknowledged, dead letters included; a full inbox refuses the sender. Default: 10000."`
+	MaxBytes       Bytes    `yaml:"max_bytes" min:"1KiB" doc:"The same, in bytes of body. Default: 64MiB."`
+	RedeliverAfter Duration `yaml:"redeliver_after" min:"100ms" max:"1d" doc:"How long received mail is hidden from other readers. Default: 5m."`
+	MaxAttempts    int      `yaml:"max_attempts" min:"1" max:"1000" doc:"Deliveries without an acknowledgement that make a dead letter. Default: 5."`
+}
+
+// Capability is something that an entity must keep proving it can do.
+type Capability struct {
+	Name   string   `yaml:"name" required:"true" doc:"Unique within the entity."`
+	Within Duration `yaml:"within" required:"true" min:"100ms" doc:"How long a proof lasts."`
+	Probe  *Probe   `yaml:"probe" doc:"What proves it. Without a probe, the agent reports proof itself."`
+}
+
+// DefaultEntity returns the spec of an entity that sets no key.
+func DefaultEntity() Entity {
+	return Entity{
+		Mode:      Service,
+		Runtime:   "command",
+		Instances: 1,
+		StopGrace: Duration(10 * time.Second),
+		Logs:      Logs{MaxBytes: 200 << 20},
+		Restart: Restart{
+			Cooldown: Duration(time.Second), MaxCooldown: Duration(5 * time.Minute),
+			Limit: 5, Within: Duration(10 * time.Minute),
+		},
+		Wedge: Wedge{
+			Grace: Duration(30 * time.Second), FrozenFor: Duration(time.Minute),
+			Progress: []Progress{Beat, Output, Notify}, Action: RestartAction,
+		},
+		Memory: Memory{
+			Working:  Budget{MaxBytes: 32 << 10, MaxCount: 1000},
+			Episodic: Budget{MaxBytes: 64 << 20, MaxCount: 1_000_000},
+			Semantic: Budget{MaxBytes: 16 << 20, MaxCount: 1_000_000},
+		},
+		Inbox:  Inbox{MaxMessages: 10_000, MaxBytes: 64 << 20, RedeliverAfter: Duration(5 * time.Minute), MaxAttempts: 5},
+		Grants: []string{"default"},
+	}
+}
