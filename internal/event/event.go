@@ -38,6 +38,7 @@ const (
 	MessageReleased     Type = "message.released"
 	MessageDead         Type = "message.dead"
 	MessageRequeued     Type = "message.requeued"
+	MessageDiscarded    Type = "message.discarded"
 	TopicPosted         Type = "topic.posted"
 
 	TokenCreated Type = "token.created"
@@ -61,8 +62,9 @@ func Types() []Type {
 	return []Type{
 		EntityStarted, EntityAdopted, EntityExited, EntityWedged, EntityCooling, EntityQuarantined, EntityRecovered,
 		EntityCommanded, CapabilityProven, CapabilityLost, MemoryWritten, MemoryForgotten, MemoryEvicted,
-		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued, TopicPosted,
-		TokenCreated, TokenRevoked, ConfigReloaded, ConfigRejected, HostStarted, HostStopped, HostDiskFull, HostDiskRecovered,
+		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued,
+		MessageDiscarded, TopicPosted, TokenCreated, TokenRevoked, ConfigReloaded, ConfigRejected,
+		HostStarted, HostStopped, HostDiskFull, HostDiskRecovered,
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/store"
 )
@@ -31,6 +32,7 @@ func Schema() store.Schema {
 			data TEXT NOT NULL) STRICT`,
 		`CREATE INDEX events_by_entity ON events (entity, seq)`,
 		`CREATE INDEX events_by_type ON events (type, seq)`,
+		`CREATE TABLE journal (id TEXT NOT NULL) STRICT`,
 	}}}}
 }
 
@@ -117,4 +119,30 @@ func After(ctx context.Context, s *store.Store, seq int64, limit int) ([]Event, 
 func Prune(ctx context.Context, s *store.Store, now time.Time, keepAfter int64) error {
 	return s.Prune(ctx, "events", `seq <= ? AND (at < ? OR type = ? OR
 		seq <= (SELECT seq FROM events ORDER BY seq DESC LIMIT 1 OFFSET ?))`, keepAfter, now.Add(-MaxAge), event.HostPing, MaxEvents)
+}
+
+// Identity returns the id of a store's journal. A cursor is kept under it, since
+// a seq means nothing in another journal, even one of a host with the same name.
+func Identity(ctx context.Context, s *store.Store) (string, error) {
+	query := store.SQL(`SELECT id FROM journal`)
+	if id, err := store.Value[string](ctx, s, store.Current, query); id != "" || err != nil {
+		return id, err
+	}
+	if err := s.Commit(ctx, store.SQL(`INSERT INTO journal SELECT ? WHERE NOT EXISTS (SELECT 1 FROM journal)`, ident.New())); err != nil {
+		return "", err
+	}
+	return store.Value[string](ctx, s, store.Current, query)
+}
+
+// SeenBy returns the event as the caller may see it: an agent's output is part
+// of some events, and seeing it takes the same grant as reading its logs.
+func (e Event) SeenBy(caller grant.Holder) Event {
+	var data map[string]json.RawMessage
+	if caller.Has(grant.Logs, e.Entity) || json.Unmarshal(e.Data, &data) != nil {
+		return e
+	}
+	delete(data, "output")
+	delete(data, "probe_output")
+	e.Data, _ = json.Marshal(data) // it was JSON a moment ago
+	return e
 }

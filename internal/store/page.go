@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strconv"
 
 	"github.com/rig/rig/internal/fault"
@@ -13,8 +15,8 @@ const (
 	MaxPage     = 1000
 )
 
-// maxPageBytes ends a page early, so that large rows cannot make a large reply.
-const maxPageBytes = 8 << 20
+// MaxPageBytes ends a page early, so that large rows cannot make a large reply.
+const MaxPageBytes = 8 << 20
 
 // Page asks for part of a list.
 type Page struct {
@@ -36,50 +38,73 @@ func BadCursor(cursor string) error {
 	return fault.Invalid.Errorf("cursor %.40q is not valid here; pass next_cursor from the page before", cursor)
 }
 
-// Listing describes a list whose rows are ordered by a column named seq.
+// Listing describes a list over a table whose rows are identified by seq.
 type Listing[T any] struct {
 	Table   string
 	Where   Statement
+	By      string // an integer column that orders the list; seq if empty, and seq breaks ties
 	Bytes   string // SQL for the size of a row's text, if rows can be large
 	Columns string
 	Scan    func(*T) []any
 }
 
+// entry is a row's place in a list. Entries are read first, so that only the
+// rows which fit the page are loaded.
+type entry struct{ seq, by, bytes int64 }
+
 // Page returns one page, and the cursor of the next unless it is the last.
 func (l Listing[T]) Page(ctx context.Context, s *Store, p Page) (items []T, next string, err error) {
-	where, beyond, order := l.Where, ">", "seq"
+	by := cmp.Or(l.By, "seq")
+	where, beyond, order := l.Where, ">", by+", seq"
 	if p.Newest {
-		beyond, order = "<", "seq DESC"
+		beyond, order = "<", by+" DESC, seq DESC"
 	}
 	if p.Cursor != "" {
-		seq, err := strconv.ParseInt(p.Cursor, 10, 53)
-		if err != nil {
+		var last entry
+		if _, err := fmt.Sscanf(p.Cursor, "%15d.%15d", &last.by, &last.seq); err != nil || last.cursor() != p.Cursor {
 			return nil, "", BadCursor(p.Cursor)
 		}
-		where = where.Append(`AND seq `+beyond+` ?`, seq)
+		where = where.Append(`AND (`+by+`, seq) `+beyond+` (?, ?)`, last.by, last.seq)
 	}
-	size := "0"
-	if l.Bytes != "" {
-		size = l.Bytes
+	items, taken, more, err := l.load(ctx, s, p,
+		SQL(`SELECT seq, `+by+`, `+cmp.Or(l.Bytes, "0")+` FROM `+l.Table+` WHERE`).Join(where).Append(`ORDER BY `+order+` LIMIT ?`, p.Rows()+1))
+	if more {
+		next = taken[len(taken)-1].cursor()
 	}
-	// Sizes first, so that only the rows which fit are read.
-	type entry struct{ seq, bytes int64 }
-	entries, err := Select(ctx, s, Current,
-		SQL(`SELECT seq, `+size+` FROM `+l.Table+` WHERE`).Join(where).Append(`ORDER BY `+order+` LIMIT ?`, p.Rows()+1),
-		func(e *entry) []any { return []any{&e.seq, &e.bytes} })
+	return items, next, err
+}
+
+func (e entry) cursor() string { return fmt.Sprintf("%d.%d", e.by, e.seq) }
+
+// Ranked is [Listing.Page] for an order that only a query can give. ranking is
+// that query from its FROM clause to its ORDER BY, and takes the place of Where.
+func (l Listing[T]) Ranked(ctx context.Context, s *Store, p Page, ranking Statement) (items []T, next string, err error) {
+	offset, err := strconv.ParseUint(cmp.Or(p.Cursor, "0"), 10, 24)
 	if err != nil {
-		return nil, "", err
+		return nil, "", BadCursor(p.Cursor)
 	}
-	seqs := []int64{}
+	items, taken, more, err := l.load(ctx, s, p,
+		SQL(`SELECT seq, 0, `+cmp.Or(l.Bytes, "0")).Join(ranking).Append(`LIMIT ? OFFSET ?`, p.Rows()+1, int(offset)))
+	if more {
+		next = strconv.Itoa(int(offset) + len(taken))
+	}
+	return items, next, err
+}
+
+func (l Listing[T]) load(ctx context.Context, s *Store, p Page, query Statement) (items []T, taken []entry, more bool, err error) {
+	entries, err := Select(ctx, s, Current, query, func(e *entry) []any { return []any{&e.seq, &e.by, &e.bytes} })
+	if err != nil || len(entries) == 0 {
+		return nil, nil, false, err
+	}
+	var seqs []int64
 	var bytes int64
 	for i, e := range entries {
-		if bytes += e.bytes; i == p.Rows() || i > 0 && bytes > maxPageBytes {
-			next = strconv.FormatInt(seqs[i-1], 10)
+		if bytes += e.bytes; i == p.Rows() || i > 0 && bytes > MaxPageBytes {
 			break
 		}
 		seqs = append(seqs, e.seq)
 	}
-	items, err = Select(ctx, s, Current,
-		SQL(`SELECT `+l.Columns+` FROM `+l.Table+` WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY `+order, JSON(seqs)), l.Scan)
-	return items, next, err
+	items, err = Select(ctx, s, Current, SQL(`SELECT `+l.Columns+` FROM (SELECT key AS place, value AS wanted FROM json_each(?))
+		JOIN `+l.Table+` ON seq = wanted ORDER BY place`, JSON(seqs)), l.Scan)
+	return items, entries[:len(seqs)], len(seqs) < len(entries), err
 }

@@ -49,7 +49,12 @@ func (s Statement) Join(tail Statement) Statement {
 
 // Guard aborts its batch with a [GuardError] unless the SQL condition is true.
 func Guard(name, condition string, args ...any) Statement {
-	return SQL(`INSERT INTO assert (name, ok) VALUES (?,`, name).Append(condition+")", args...)
+	return GuardThat(name, SQL(condition, args...))
+}
+
+// GuardThat is [Guard] for a condition that was put together from parts.
+func GuardThat(name string, condition Statement) Statement {
+	return SQL(`INSERT INTO assert (name, ok) VALUES (?,`, name).Join(condition).Append(`)`)
 }
 
 // Changed is a guard that the statement before it changed a row.

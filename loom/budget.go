@@ -1,0 +1,158 @@
+package loom
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
+)
+
+// oldest returns the time before which an entry is past its age budget.
+func oldest(b configs.Budget, now time.Time) time.Time {
+	if b.MaxAge == 0 {
+		return time.Date(-1, 1, 1, 0, 0, 0, 0, time.UTC)
+	}
+	return now.Add(-b.MaxAge.Duration())
+}
+
+// eviction brings one tier of one entity within its budget, oldest entries first.
+type eviction struct {
+	entity  string
+	tier    Tier
+	budgets configs.Memory
+	now     time.Time
+	spare   string // the id of the entry that is being written
+}
+
+func (e eviction) statements(ctx context.Context) []store.Statement {
+	budget := e.tier.budget(e.budgets)
+	candidates := store.SQL(`FROM memories INDEXED BY memories_to_evict WHERE entity = ? AND tier = ? AND NOT pinned AND id != ?`,
+		e.entity, e.tier, e.spare)
+	over := store.SQL(`FROM memory_usage WHERE entity = ? AND tier = ? AND (bytes > ? OR count > ?)`,
+		e.entity, e.tier, budget.MaxBytes, budget.MaxCount)
+	// How many of the oldest must go: none within budget, and all (-1) if even that is too few.
+	// The running total follows the index and stops at the first row that suffices, so the
+	// cost is that of the rows evicted and not that of the tier.
+	needed := store.SQL(`coalesce((SELECT coalesce((SELECT n FROM (SELECT count(*) OVER oldest AS n, sum(bytes) OVER oldest AS freed`).
+		Join(candidates).Append(`WINDOW oldest AS (ORDER BY at, seq ROWS UNBOUNDED PRECEDING))
+			WHERE freed >= memory_usage.bytes - ? AND n >= memory_usage.count - ? LIMIT 1), -1)`, budget.MaxBytes, budget.MaxCount).
+		Join(over).Append(`), 0)`)
+
+	statements := []store.Statement{
+		store.SQL(`INSERT INTO memory_evicting SELECT seq, bytes`).Join(candidates).Append(`ORDER BY at, seq LIMIT`).Join(needed),
+	}
+	if budget.MaxAge > 0 {
+		statements = append(statements,
+			store.SQL(`INSERT OR IGNORE INTO memory_evicting SELECT seq, bytes`).Join(candidates).Append(`AND at < ?`, oldest(budget, e.now)))
+	}
+	remove, into := `DELETE FROM memories`, "null"
+	if e.tier == Working {
+		remove, into = `UPDATE memories SET tier = 'episodic'`, "'episodic'"
+	}
+	statements = append(statements,
+		store.SQL(remove+` WHERE seq IN (SELECT seq FROM memory_evicting)`),
+		store.SQL(`UPDATE memory_usage SET evicted = evicted + changes() WHERE entity = ? AND tier = ? AND changes() > 0`, e.entity, e.tier),
+		journal.New(ctx, event.MemoryEvicted, e.entity, nil).From(store.SQL(
+			`json_object('tier', ?, 'into', `+into+`, 'count', count(*), 'bytes', sum(bytes)) FROM memory_evicting HAVING count(*) > 0`, e.tier)),
+		store.SQL(`DELETE FROM memory_evicting WHERE true`))
+	if e.tier == Working {
+		e.tier = Episodic
+		statements = append(statements, e.statements(ctx)...)
+	}
+	return statements
+}
+
+// Usage is what one tier holds, beside its budget.
+type Usage struct {
+	Entity                   string
+	Tier                     Tier
+	Bytes, Count             int64
+	PinnedBytes, PinnedCount int64
+	Evicted                  int64 // entries, since the store was created
+	Budget                   configs.Budget
+}
+
+const selectUsage = `SELECT entity, tier, bytes, count, pinned_bytes, pinned_count, evicted FROM memory_usage`
+
+func (u *Usage) columns() []any {
+	return []any{&u.Entity, &u.Tier, &u.Bytes, &u.Count, &u.PinnedBytes, &u.PinnedCount, &u.Evicted}
+}
+
+// Usage returns the usage of each of an entity's tiers.
+func (l *Loom) Usage(ctx context.Context, caller grant.Holder, entity string) ([]Usage, error) {
+	budgets, err := l.budgets(caller, grant.MemoryRead, entity)
+	if err != nil {
+		return nil, err
+	}
+	l.settle(ctx, entity, budgets)
+	rows, err := store.Select(ctx, l.store, store.Current, store.SQL(selectUsage+` WHERE entity = ?`, entity), (*Usage).columns)
+	var all []Usage
+	for _, tier := range tiers() {
+		u := Usage{Entity: entity, Tier: tier}
+		for _, row := range rows {
+			if row.Tier == tier {
+				u = row
+			}
+		}
+		u.Budget = tier.budget(budgets)
+		all = append(all, u)
+	}
+	return all, err
+}
+
+// AllUsage returns the usage of every tier that a declared entity has written to.
+func (l *Loom) AllUsage(ctx context.Context) ([]Usage, error) {
+	rows, err := store.Select(ctx, l.store, store.Current, store.SQL(selectUsage), (*Usage).columns)
+	var declared []Usage
+	for _, u := range rows {
+		if spec, err := l.specs.Spec(u.Entity); err == nil {
+			u.Budget = u.Tier.budget(spec.Memory)
+			declared = append(declared, u)
+		}
+	}
+	return declared, err
+}
+
+// Sweep evicts what has grown too old, or no longer fits a lowered budget, from
+// tiers that nobody is writing to. The memory of an entity that is no longer
+// declared is left as it is.
+func (l *Loom) Sweep(ctx context.Context) error {
+	all, err := l.AllUsage(ctx)
+	for _, u := range all {
+		spec, specErr := l.specs.Spec(u.Entity)
+		over := u.Bytes > int64(u.Budget.MaxBytes) || u.Count > int64(u.Budget.MaxCount)
+		if specErr == nil && u.Count > u.PinnedCount && (over || l.hasExpired(ctx, u.Entity, u.Tier, u.Budget)) {
+			err = errors.Join(err, l.evict(ctx, u.Entity, u.Tier, spec.Memory))
+		}
+	}
+	return err
+}
+
+// settle evicts what has expired since the last write or sweep, so that a reader
+// sees the tiers as their budgets say. Reading must work when writing does not,
+// so a failure is left for [Loom.Sweep] to meet and report.
+func (l *Loom) settle(ctx context.Context, entity string, budgets configs.Memory) {
+	for _, tier := range tiers() {
+		if l.hasExpired(ctx, entity, tier, tier.budget(budgets)) {
+			_ = l.evict(ctx, entity, tier, budgets)
+		}
+	}
+}
+
+func (l *Loom) hasExpired(ctx context.Context, entity string, tier Tier, b configs.Budget) bool {
+	if b.MaxAge == 0 {
+		return false
+	}
+	expired, err := store.Value[bool](ctx, l.store, store.Current,
+		store.SQL(`SELECT 1 FROM memories WHERE entity = ? AND tier = ? AND NOT pinned AND at < ? LIMIT 1`, entity, tier, oldest(b, l.now())))
+	return expired && err == nil
+}
+
+func (l *Loom) evict(ctx context.Context, entity string, tier Tier, budgets configs.Memory) error {
+	return l.store.Commit(ctx, eviction{entity: entity, tier: tier, budgets: budgets, now: l.now()}.statements(ctx)...)
+}

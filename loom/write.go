@@ -1,0 +1,137 @@
+package loom
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
+)
+
+// Limits on one memory.
+const (
+	maxText  = 1 << 20
+	maxLabel = 256 // bytes of a key, author, conversation or tag
+	maxTags  = 32
+	// maxAhead allows for a writer's clock. An entry further ahead would outlive its age budget.
+	maxAhead = 24 * time.Hour
+)
+
+// Write stores a memory, evicting others if it must, and returns its id.
+func (l *Loom) Write(ctx context.Context, caller grant.Holder, d Draft) (string, error) {
+	budgets, err := l.budgets(caller, grant.MemoryWrite, d.Entity)
+	if err != nil {
+		return "", err
+	}
+	if d.Private {
+		if err := caller.Require(grant.MemoryPrivate, d.Entity); err != nil {
+			return "", err
+		}
+	}
+	now := l.now()
+	if d.Tier = cmp.Or(d.Tier, Episodic); d.At.IsZero() {
+		d.At = now
+	}
+	id, err := store.Once(ctx, l.store, func() (string, []store.Statement, error) {
+		if err := cmp.Or(d.check(now), d.checkFits(d.Tier.budget(budgets), now)); err != nil {
+			return "", nil, err
+		}
+		id := ident.New()
+		return id, d.statements(ctx, caller, id, budgets, now), nil
+	})
+	switch budget := d.Tier.budget(budgets); {
+	case store.Tripped(err, "fits"):
+		return "", fault.OverBudget.Errorf("cannot store %d bytes in the %s memory of %s: pinned entries leave no room in its "+
+			"budget of %d bytes and %d entries; forget some, or raise memory.%[2]s", d.bytes(), d.Tier, d.Entity, budget.MaxBytes, budget.MaxCount)
+	case store.Tripped(err, "replaceable"):
+		return "", caller.Require(grant.MemoryPrivate, d.Entity)
+	}
+	return id, err
+}
+
+func (d Draft) check(now time.Time) error {
+	errs := []error{
+		d.Tier.check(),
+		ident.CheckText("text", d.Text, maxText), ident.CheckText("key", d.Key, maxLabel),
+		ident.CheckText("author", d.Author, maxLabel), ident.CheckText("conversation", d.Conversation, maxLabel),
+	}
+	for _, tag := range d.Tags {
+		errs = append(errs, ident.CheckText("a tag", tag, maxLabel))
+	}
+	switch {
+	case strings.TrimSpace(d.Text) == "":
+		return fault.Invalid.Errorf("text is empty; give something to remember")
+	case len(d.Tags) > maxTags:
+		return fault.Invalid.Errorf("there are %d tags; the limit is %d", len(d.Tags), maxTags)
+	case d.At.After(now.Add(maxAhead)):
+		return fault.Invalid.Errorf("at is more than a day in the future; give the time at which it happened")
+	}
+	return cmp.Or(errs...)
+}
+
+// bytes counts all the text that a writer controls, so that no field is a way around the budget.
+func (d Draft) bytes() int64 {
+	return int64(len(d.Text) + len(d.Key) + len(d.Author) + len(d.Conversation) + len(strings.Join(d.Tags, "")))
+}
+
+// checkFits refuses a draft that would not fit even in an empty tier.
+func (d Draft) checkFits(b configs.Budget, now time.Time) error {
+	switch {
+	case d.bytes() > int64(b.MaxBytes):
+		return fault.OverBudget.Errorf("cannot store %d bytes in the %s memory of %s: its whole budget is %d bytes; "+
+			"shorten the memory, or raise memory.%[2]s.max_bytes", d.bytes(), d.Tier, d.Entity, b.MaxBytes)
+	case !d.Pinned && d.At.Before(oldest(b, now)):
+		return fault.OverBudget.Errorf("cannot store this in the %s memory of %s: it is already older than the budget of %s; "+
+			"pin it, or raise memory.%[1]s.max_age", d.Tier, d.Entity, b.MaxAge)
+	}
+	return nil
+}
+
+func (d Draft) statements(ctx context.Context, caller grant.Holder, id string, budgets configs.Memory, now time.Time) []store.Statement {
+	var statements []store.Statement
+	if d.Key != "" && d.Tier != Episodic {
+		const keyed = `FROM memories WHERE entity = ? AND tier = ? AND key = ? AND key != '' AND tier != 'episodic'`
+		if !caller.Has(grant.MemoryPrivate, d.Entity) {
+			statements = append(statements, store.Guard("replaceable", `NOT EXISTS (SELECT 1 `+keyed+` AND private)`, d.Entity, d.Tier, d.Key))
+		}
+		statements = append(statements, store.SQL(`DELETE `+keyed, d.Entity, d.Tier, d.Key))
+	}
+	origin, budget := journal.OriginOf(ctx), d.Tier.budget(budgets)
+	statements = append(statements,
+		store.SQL(`INSERT INTO memories (`+memoryColumns+`, bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			id, d.Entity, d.Tier, d.Text, d.Key, d.Author, d.Conversation, d.At, store.JSON(append([]string{}, d.Tags...)),
+			d.Pinned, d.Private, caller.Name, origin.Run, now, d.bytes()),
+		journal.New(ctx, event.MemoryWritten, d.Entity, change{id, d.Tier, d.bytes()}).Statement())
+	statements = append(statements, eviction{d.Entity, d.Tier, budgets, now, id}.statements(ctx)...)
+	return append(statements, store.Guard("fits", `(SELECT bytes <= ? AND count <= ? FROM memory_usage WHERE entity = ? AND tier = ?)`,
+		budget.MaxBytes, budget.MaxCount, d.Entity, d.Tier))
+}
+
+// change is the data of an event about one memory.
+type change struct {
+	ID    string `json:"id"`
+	Tier  Tier   `json:"tier"`
+	Bytes int64  `json:"bytes"`
+}
+
+// Forget removes a memory, pinned or not.
+func (l *Loom) Forget(ctx context.Context, caller grant.Holder, id string) error {
+	m, err := l.find(ctx, caller, grant.MemoryWrite, id)
+	if err != nil {
+		return err
+	}
+	err = l.store.Commit(ctx,
+		store.SQL(`DELETE FROM memories WHERE id = ?`, id), store.Changed("present"),
+		journal.New(ctx, event.MemoryForgotten, m.Entity, change{id, m.Tier, m.bytes()}).Statement())
+	if store.Tripped(err, "present") {
+		return noMemory(id)
+	}
+	return err
+}
