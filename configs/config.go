@@ -28,7 +28,7 @@ type TLS struct {
 // Watchdog sets the pace of sampling and of the host's own proofs.
 type Watchdog struct {
 	Interval   Duration `yaml:"interval" min:"50ms" max:"10m" doc:"Time between samples of each process tree. Default: 5s."`
-	ProveEvery Duration `yaml:"prove_every" min:"200ms" max:"1h" doc:"Time between proofs of the host's own capabilities; a proof lasts three times as long. Default: six intervals, and at least 1s."`
+	ProveEvery Duration `yaml:"prove_every" min:"200ms" max:"1h" doc:"Time between proofs of the host's own capabilities; a proof lasts three times as long. Default: six intervals, and at least 2s."`
 }
 
 // BridgeRule posts the events of some types on a topic.

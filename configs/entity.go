@@ -50,7 +50,7 @@ type Logs struct {
 // Restart is the policy for runs that end, or are ended, without being asked to.
 type Restart struct {
 	Cooldown    Duration `yaml:"cooldown" max:"1d" doc:"Wait after the first failure; it doubles with each further one. Default: 1s."`
-	MaxCooldown Duration `yaml:"max_cooldown" max:"7d" doc:"The longest wait, and the time between tries in quarantine. Default: 5m."`
+	MaxCooldown Duration `yaml:"max_cooldown" min:"10ms" max:"7d" doc:"The longest wait, and the time between tries in quarantine. Default: 5m."`
 	Limit       int      `yaml:"limit" min:"0" max:"10000" doc:"Failures tolerated within the window; one more quarantines the instance. Default: 5."`
 	Within      Duration `yaml:"within" min:"100ms" max:"30d" doc:"The window. A run that lasts this long ends a quarantine. Default: 10m."`
 }

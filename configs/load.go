@@ -211,7 +211,7 @@ func (l *loader) override(host *section, o Overrides) {
 // complete fills in the defaults that depend on other values.
 func (l *loader) complete() {
 	w := &l.config.Watchdog
-	w.ProveEvery = cmp.Or(w.ProveEvery, max(6*w.Interval, Duration(time.Second)))
+	w.ProveEvery = cmp.Or(w.ProveEvery, max(6*w.Interval, Duration(2*time.Second)))
 	for i := range l.config.Entities {
 		e := &l.config.Entities[i]
 		if e.Mode == External {

@@ -16,14 +16,15 @@ type Type string
 
 // The types. docs/events.md describes the data of each.
 const (
-	EntityStarted     Type = "entity.started"
-	EntityAdopted     Type = "entity.adopted"
-	EntityExited      Type = "entity.exited"
-	EntityWedged      Type = "entity.wedged"
-	EntityCooling     Type = "entity.cooling"
-	EntityQuarantined Type = "entity.quarantined"
-	EntityRecovered   Type = "entity.recovered"
-	EntityCommanded   Type = "entity.commanded"
+	EntityStarted       Type = "entity.started"
+	EntityAdopted       Type = "entity.adopted"
+	EntityExited        Type = "entity.exited"
+	EntityWedged        Type = "entity.wedged"
+	EntityCooling       Type = "entity.cooling"
+	EntityQuarantined   Type = "entity.quarantined"
+	EntityRecovered     Type = "entity.recovered"
+	EntityOutputDropped Type = "entity.output_dropped"
+	EntityCommanded     Type = "entity.commanded"
 
 	CapabilityProven Type = "capability.proven"
 	CapabilityLost   Type = "capability.lost"
@@ -61,7 +62,7 @@ const (
 func Types() []Type {
 	return []Type{
 		EntityStarted, EntityAdopted, EntityExited, EntityWedged, EntityCooling, EntityQuarantined, EntityRecovered,
-		EntityCommanded, CapabilityProven, CapabilityLost, MemoryWritten, MemoryForgotten, MemoryEvicted,
+		EntityOutputDropped, EntityCommanded, CapabilityProven, CapabilityLost, MemoryWritten, MemoryForgotten, MemoryEvicted,
 		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued,
 		MessageDiscarded, TopicPosted, TokenCreated, TokenRevoked, ConfigReloaded, ConfigRejected,
 		HostStarted, HostStopped, HostDiskFull, HostDiskRecovered,

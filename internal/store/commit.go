@@ -182,7 +182,6 @@ func (s *Store) attempt(ctx context.Context, group []*batch) ([]*batch, error) {
 		err := s.engine.transact(ctx, statements)
 		if err == nil {
 			s.groups.Add(1)
-			s.full.Store(false)
 			s.announceCommit()
 		}
 		if !errors.Is(err, errUnanswered) {
@@ -213,7 +212,7 @@ func (s *Store) fail(b *batch, err error) {
 	if _, guard := errors.AsType[GuardError](err); !guard && !errors.Is(err, errDuplicate) {
 		s.failures.Add(1)
 		if errors.Is(err, errNoSpace) {
-			s.full.Store(true)
+			s.noSpace.Add(1)
 		}
 		err = s.describe("write", err)
 	}

@@ -55,8 +55,7 @@ type Store struct {
 	mu        sync.Mutex
 	committed chan struct{}
 
-	batches, groups, failures atomic.Int64
-	full                      atomic.Bool
+	batches, groups, failures, noSpace atomic.Int64
 }
 
 func start(name string, e engine) *Store {
@@ -101,13 +100,13 @@ type Stats struct {
 	Batches  int64 // committed
 	Groups   int64 // transactions that carried them
 	Failures int64 // batches that failed for a reason other than a guard or a replay
+	NoSpace  int64 // those of them that met a full disk
 	Queued   int   // batches waiting now
-	DiskFull bool  // the last transaction found no room
 }
 
 // Stats returns the current counts.
 func (s *Store) Stats() Stats {
-	return Stats{s.batches.Load(), s.groups.Load(), s.failures.Load(), len(s.queue), s.full.Load()}
+	return Stats{s.batches.Load(), s.groups.Load(), s.failures.Load(), s.noSpace.Load(), len(s.queue)}
 }
 
 // Size returns the bytes that the database occupies.

@@ -1,0 +1,287 @@
+// Package entities supervises the agents of one host.
+//
+// Each instance has a supervisor: a thin loop around the state machine in
+// lifecycle. Each run has a keeper, a separate process that outlives rigd.
+//
+// What always holds: an instance has at most one run, and the next starts only
+// after every process of the last is gone. Nothing here waits for a store, so
+// supervision goes on when the disk is slow or full; only a person's command waits
+// to be stored before it is acknowledged.
+package entities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/entities/internal/keeper"
+	"github.com/rig/rig/entities/internal/lifecycle"
+	"github.com/rig/rig/entities/internal/wire"
+	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
+)
+
+const (
+	maxLaunches = 8 // at one time; more would only compete for the CPU
+	// stuckAfter is how long one step of a supervisor may take before its loop counts as stuck.
+	stuckAfter = 2 * time.Minute
+)
+
+// Options are what a [Host] needs of the world.
+type Options struct {
+	Host     string
+	DataDir  string
+	URL      string   // of the API, for runs
+	Keeper   string   // the path of rig-keeper
+	Environ  []string // rigd's own, of which runs get only a little
+	Store    *store.Store
+	Recorder *journal.Recorder
+	Log      zerolog.Logger
+	Random   func() float64
+	// RunStarted is called when [Host.Runs] has a new run, and RunEnded when a run's
+	// token has died. Neither may block.
+	RunStarted func()
+	RunEnded   func(run string)
+}
+
+// slot names an instance.
+type slot struct {
+	entity   string
+	instance int
+}
+
+// Host is the set of supervisors on one host.
+type Host struct {
+	opts     Options
+	site     *keeper.Site
+	launches chan struct{}
+
+	life    context.Context //nolint:containedctx // bounds the supervisors, which outlive any call
+	end     context.CancelFunc
+	running sync.WaitGroup
+
+	mu          sync.RWMutex
+	supervisors map[string][]*supervisor // by entity, in order of instance
+	tokens      map[string]*Run          // by hash
+	closing     bool
+}
+
+// Open takes up the runs that an earlier rigd left, and starts supervising specs.
+func Open(ctx context.Context, opts Options, specs []configs.Entity) (*Host, error) {
+	site, err := keeper.Open(filepath.Join(opts.DataDir, "run"), opts.Keeper)
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{
+		opts: opts, site: site, launches: make(chan struct{}, maxLaunches),
+		supervisors: map[string][]*supervisor{}, tokens: map[string]*Run{},
+	}
+	h.life, h.end = context.WithCancel(context.WithoutCancel(ctx))
+	inherited, err := h.inherit(ctx)
+	if err != nil {
+		h.Close()
+		return nil, err
+	}
+	h.apply(specs, inherited)
+	return h, nil
+}
+
+// Close lets go of every run and leaves it running, for the next rigd to take up.
+func (h *Host) Close() {
+	h.end()
+	h.running.Wait()
+	h.site.Close()
+}
+
+// Apply brings the supervisors in line with specs. An instance is restarted only
+// if what it executes has changed; every other setting takes effect in place.
+func (h *Host) Apply(specs []configs.Entity) { h.apply(specs, nil) }
+
+func (h *Host) apply(specs []configs.Entity, inherited map[slot]inheritance) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closing {
+		return
+	}
+	wanted := map[slot]bool{}
+	for _, spec := range append(slices.Clone(specs), h.canary()) {
+		plan := &plan{spec, h.digest(spec)}
+		// An entity that was stopped stays stopped when it is given more instances.
+		first := inherited[slot{spec.Name, 0}].state.Halted
+		halted := first || len(h.supervisors[spec.Name]) > 0 && h.allHalted(spec.Name)
+		for i := range spec.Instances {
+			at := slot{spec.Name, i}
+			wanted[at] = true
+			if s := h.find(at); s != nil && !s.leaving {
+				s.replan(plan)
+				continue
+			}
+			past, known := inherited[at]
+			if !known {
+				past.state.Halted = halted || ident.IsSelfCheck(spec.Name)
+			}
+			h.add(newSupervisor(h, at, plan, past))
+		}
+	}
+	for at, past := range inherited {
+		if !wanted[at] {
+			spec := configs.DefaultEntity()
+			spec.Name = at.entity
+			h.add(newSupervisor(h, at, &plan{spec: spec}, past).remove())
+		}
+	}
+	for _, s := range h.all() {
+		if !wanted[s.slot] && !s.leaving {
+			s.remove()
+		}
+	}
+}
+
+// canary is the entity by which the host proves that it can supervise.
+func (h *Host) canary() configs.Entity {
+	spec := configs.DefaultEntity()
+	spec.Name, spec.Process = ident.SelfCheck(h.opts.Host), configs.Process{Command: []string{h.opts.Keeper, wire.Canary}, Dir: "/"}
+	spec.StopGrace, spec.Logs.MaxBytes, spec.Wedge = 0, 16<<10, configs.Wedge{}
+	return spec
+}
+
+// add starts a supervisor. It needs h.mu, as do the three functions below.
+func (h *Host) add(s *supervisor) {
+	predecessor := h.find(s.slot)
+	list := append(h.supervisors[s.entity], s)
+	slices.SortStableFunc(list, func(a, b *supervisor) int { return cmp.Compare(a.instance, b.instance) })
+	h.supervisors[s.entity] = list
+	h.running.Go(func() {
+		if predecessor != nil {
+			<-predecessor.done // the instance was removed and added again, and its old run may still be stopping
+		}
+		s.loop(h.life)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.supervisors[s.entity] = slices.DeleteFunc(h.supervisors[s.entity], func(other *supervisor) bool { return other == s })
+		if len(h.supervisors[s.entity]) == 0 {
+			delete(h.supervisors, s.entity)
+		}
+		close(s.done)
+	})
+}
+
+// find returns the newest supervisor of a slot, or nil.
+func (h *Host) find(at slot) *supervisor {
+	for _, s := range slices.Backward(h.supervisors[at.entity]) {
+		if s.slot == at {
+			return s
+		}
+	}
+	return nil
+}
+
+func (h *Host) all() (all []*supervisor) {
+	for _, entity := range slices.Sorted(maps.Keys(h.supervisors)) {
+		all = append(all, h.supervisors[entity]...)
+	}
+	return all
+}
+
+func (h *Host) allHalted(entity string) bool {
+	return !slices.ContainsFunc(h.supervisors[entity], func(s *supervisor) bool { return !s.leaving && !s.view().state.Halted })
+}
+
+func (h *Host) snapshot() []*supervisor {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.all()
+}
+
+// Paused reports whether no instance of the entity is meant to run.
+func (h *Host) Paused(entity string) bool {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.allHalted(entity)
+}
+
+// Shutdown stops every run, each before those that it starts after, and starts no
+// more. Unlike a stop, this is not remembered.
+func (h *Host) Shutdown() {
+	h.mu.Lock()
+	h.closing = true
+	all := h.all()
+	h.mu.Unlock()
+	dependants := map[string][]*supervisor{}
+	for _, s := range all {
+		for _, name := range s.plan.Load().spec.After {
+			dependants[name] = append(dependants[name], s)
+		}
+	}
+	var wg sync.WaitGroup
+	for _, s := range all {
+		wg.Go(func() {
+			for _, dependant := range dependants[s.entity] {
+				if !dependant.leaving { // one that is leaving has an old spec, and could close a cycle
+					<-dependant.done
+				}
+			}
+			s.retire(lifecycle.ByShutdown, "rigd shut down")
+			<-s.done
+		})
+	}
+	wg.Wait()
+}
+
+// Verb is a command for an instance.
+type Verb string
+
+// The commands.
+const (
+	Start   Verb = "start"
+	Stop    Verb = "stop"
+	Restart Verb = "restart"
+)
+
+// Command applies a verb to one instance of an entity, or to all if instance is
+// nil. It returns when that is done and stored.
+func (h *Host) Command(ctx context.Context, verb Verb, entity string, instance *int) error {
+	h.mu.RLock()
+	targets := slices.DeleteFunc(slices.Clone(h.supervisors[entity]), func(s *supervisor) bool {
+		return s.leaving || instance != nil && s.instance != *instance
+	})
+	h.mu.RUnlock()
+	switch {
+	case len(targets) == 0 && instance != nil:
+		return fault.NotFound.Errorf("cannot %s %s: it has no instance %d; they are numbered from 0", verb, entity, *instance)
+	case len(targets) == 0:
+		return fault.Conflict.Errorf("cannot %s %s: it has no process here, being external or having instances: 0", verb, entity)
+	}
+	errs := make([]error, len(targets))
+	var wg sync.WaitGroup
+	for i, s := range targets {
+		wg.Go(func() { errs[i] = s.command(ctx, verb) })
+	}
+	wg.Wait()
+	saveErr := h.opts.Recorder.Save(ctx, journal.Entry{})
+	if err := cmp.Or(errs...); err != nil || saveErr == nil {
+		return err
+	}
+	return fmt.Errorf("the %s of %s is done, but is not on disk yet and would be forgotten if rigd ended now: %w", verb, entity, saveErr)
+}
+
+// Turning reports the supervisors whose loops are stuck.
+func (h *Host) Turning(now time.Time) (err error) {
+	for _, s := range h.snapshot() {
+		if since := s.busySince.Load(); since != nil && now.Sub(*since) > stuckAfter {
+			err = errors.Join(err, fmt.Errorf("the supervisor of %s has been in one step since %s", s.entity, since.Format(time.RFC3339)))
+		}
+	}
+	return err
+}

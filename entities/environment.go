@@ -1,0 +1,194 @@
+package entities
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/entities/internal/wire"
+	"github.com/rig/rig/internal/textfile"
+)
+
+const (
+	maxSecretBytes = 64 << 10
+	// minMasked is the shortest text that is masked on suspicion, or as one line of a secret.
+	minMasked   = 8
+	defaultPath = "/usr/local/bin:/usr/bin:/bin"
+)
+
+// Check reports what would stop an entity from starting now, given rigd's environment.
+func Check(spec configs.Entity, environ []string) error {
+	if spec.Instances == 0 {
+		return nil
+	}
+	_, err := prepare(spec.Process, environ)
+	return err
+}
+
+// prepare works out exactly what to execute. It reads the files afresh, so each
+// run gets the secrets of its own time.
+func prepare(p configs.Process, environ []string) (wire.Order, error) {
+	order := wire.Order{Args: p.Command, Dir: string(p.Dir)}
+	own, env := map[string]string{}, map[string]string{"PATH": defaultPath}
+	for _, assignment := range environ {
+		name, value, _ := strings.Cut(assignment, "=")
+		if own[name] = value; slices.Contains([]string{"PATH", "HOME", "TZ", "LANG", "LANGUAGE"}, name) || strings.HasPrefix(name, "LC_") {
+			env[name] = value
+		}
+	}
+	if info, err := os.Stat(order.Dir); err != nil || !info.IsDir() {
+		return order, fmt.Errorf("the working directory %s is not there; create it, or change dir", order.Dir)
+	}
+	if err := cmp.Or(becomeUser(p.User, &order, env), declare(p, own, &order, env)); err != nil {
+		return order, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		order.Env = append(order.Env, name+"="+env[name])
+	}
+	var err error
+	order.Path, err = lookPath(p.Command[0], env["PATH"], order.Dir)
+	return order, err
+}
+
+// declare adds the variables that the spec names. Later sources win.
+func declare(p configs.Process, own map[string]string, order *wire.Order, env map[string]string) error {
+	for _, name := range p.PassEnv {
+		value, set := own[name]
+		if !set {
+			return fmt.Errorf("pass_env names %s, which rigd's environment does not have; set it there, or remove it here", name)
+		}
+		env[name] = value
+	}
+	for _, file := range p.EnvFiles {
+		variables, err := textfile.ReadEnv(string(file))
+		if err != nil {
+			return err
+		}
+		maps.Copy(env, variables)
+	}
+	maps.Copy(env, p.Env)
+	for name, value := range env {
+		if looksSecret(name) && len(value) >= minMasked {
+			order.Secrets = append(order.Secrets, maskable(value)...)
+		}
+	}
+	for name, file := range p.Secrets {
+		text, err := textfile.Read(string(file), maxSecretBytes)
+		if err != nil {
+			return fmt.Errorf("secret %s: %w", name, err)
+		}
+		if env[name] = strings.TrimRight(string(text), "\r\n"); strings.TrimSpace(env[name]) == "" {
+			return fmt.Errorf("secret %s: %s is empty; put the secret in it", name, file)
+		}
+		order.Secrets = append(order.Secrets, maskable(env[name])...)
+	}
+	return nil
+}
+
+func looksSecret(name string) bool {
+	name = strings.ToUpper(name)
+	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"},
+		func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+// maskable splits a secret into lines, since output is masked line by line.
+// Lines such as a lone brace give nothing away, and masking them would ruin the log.
+func maskable(secret string) (lines []string) {
+	for line := range strings.Lines(secret) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	if telling := slices.DeleteFunc(slices.Clone(lines), func(l string) bool { return len(l) < minMasked }); len(telling) > 0 {
+		return telling
+	}
+	return lines
+}
+
+func becomeUser(spec string, order *wire.Order, env map[string]string) error {
+	if spec == "" {
+		return nil
+	}
+	name, group, _ := strings.Cut(spec, ":")
+	account, err := lookupUser(name)
+	if err != nil {
+		return fmt.Errorf("there is no user %q in /etc/passwd; create it, or give its number", name)
+	}
+	gid := cmp.Or(group, account.Gid)
+	if g, err := user.LookupGroup(group); group != "" && err == nil {
+		gid = g.Gid
+	}
+	order.UID, _ = strconv.ParseInt(account.Uid, 10, 64) // lookupUser returns only numbers
+	if order.GID, err = parseID(gid); err != nil {
+		return fmt.Errorf("there is no group %q in /etc/group; create it, or give its number", group)
+	}
+	env["HOME"], env["USER"], env["LOGNAME"] = account.HomeDir, account.Username, account.Username
+	if order.UID == int64(os.Geteuid()) && (group == "" || order.GID == int64(os.Getegid())) {
+		return nil
+	}
+	if os.Geteuid() != 0 {
+		return fmt.Errorf("only root can run a process as %s; run rigd as root, or remove user", spec)
+	}
+	order.SetUser = true
+	order.Groups, _ = account.GroupIds() // a user who is only a number has none
+	return nil
+}
+
+func lookupUser(name string) (*user.User, error) {
+	if _, err := parseID(name); err != nil {
+		return user.Lookup(name)
+	}
+	if account, err := user.LookupId(name); err == nil {
+		return account, nil
+	}
+	return &user.User{Uid: name, Gid: name, Username: name, HomeDir: "/"}, nil
+}
+
+func parseID(text string) (int64, error) {
+	id, err := strconv.ParseUint(text, 10, 31)
+	return int64(id), err
+}
+
+// lookPath finds a program as the agent's own shell would: on its PATH, from its directory.
+func lookPath(name, path, dir string) (string, error) {
+	from := func(file string) string {
+		if filepath.IsAbs(file) {
+			return file
+		}
+		return filepath.Join(dir, file)
+	}
+	if strings.Contains(name, "/") {
+		return from(name), executable(from(name))
+	}
+	for _, entry := range filepath.SplitList(path) {
+		if file := from(filepath.Join(entry, name)); executable(file) == nil {
+			return file, nil
+		}
+	}
+	remedy := "set env.PATH or give a full path"
+	if strings.Contains(name, " ") {
+		remedy = "in a list, each argument is an item of its own"
+	}
+	return "", fmt.Errorf("%.200q is not on PATH (%.500s); %s", name, path, remedy)
+}
+
+func executable(file string) error {
+	switch info, err := os.Stat(file); {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s does not exist; correct the command, or dir", file)
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
+		return fmt.Errorf(`%s is not executable; run "chmod +x" on it, or name its interpreter first`, file)
+	}
+	return nil
+}

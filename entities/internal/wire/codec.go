@@ -1,0 +1,125 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+)
+
+const (
+	headerBytes = 4
+	maxMessage  = 8 << 20
+)
+
+// ErrMalformed is the error for bytes that are no message.
+var ErrMalformed = errors.New("malformed keeper message")
+
+// codec visits a message's fields, either to write them all or to read one. A
+// message thus lists its fields once, with no reflection to weigh the keeper down.
+type codec struct {
+	out         []byte
+	reading     bool
+	name, value string
+	err         error
+}
+
+func (c *codec) text(name string, v *string) {
+	if c.reading && name == c.name {
+		*v = c.value
+	} else if !c.reading && *v != "" {
+		c.put(name, *v)
+	}
+}
+
+func (c *codec) list(name string, v *[]string) {
+	if c.reading && name == c.name {
+		*v = append(*v, c.value)
+	} else if !c.reading {
+		for _, item := range *v {
+			c.put(name, item)
+		}
+	}
+}
+
+func (c *codec) flag(name string, v *bool) {
+	if c.reading && name == c.name {
+		*v = true
+	} else if !c.reading && *v {
+		c.put(name, "1")
+	}
+}
+
+func number[N ~int | ~int64](c *codec, name string, v *N) {
+	if c.reading && name == c.name {
+		n, err := strconv.ParseInt(c.value, 10, 64)
+		if *v = N(n); err != nil {
+			c.err = ErrMalformed
+		}
+	} else if !c.reading && *v != 0 {
+		c.out = append(append(c.out, name...), '=')
+		c.out = append(strconv.AppendInt(c.out, int64(*v), 10), 0)
+	}
+}
+
+func (c *codec) put(name, value string) {
+	c.out = append(append(c.out, name...), '=')
+	c.out = append(append(c.out, strings.ReplaceAll(value, "\x00", "")...), 0)
+}
+
+// Append adds the encoded order to buffer.
+func (o *Order) Append(buffer []byte) []byte {
+	c := codec{out: append(buffer, 0, 0, 0, 0)}
+	o.fields(&c)
+	return c.seal(len(buffer))
+}
+
+// Append adds the encoded status to buffer.
+func (s *Status) Append(buffer []byte) []byte {
+	c := codec{out: append(buffer, 0, 0, 0, 0)}
+	s.fields(&c)
+	return c.seal(len(buffer))
+}
+
+func (c *codec) seal(start int) []byte {
+	binary.BigEndian.PutUint32(c.out[start:], uint32(len(c.out)-start-headerBytes))
+	return c.out
+}
+
+// ReadOrder reads one order.
+func ReadOrder(r io.Reader) (o Order, err error) {
+	err = read(r, o.fields)
+	return o, err
+}
+
+// ReadStatus reads one status.
+func ReadStatus(r io.Reader) (s Status, err error) {
+	err = read(r, s.fields)
+	return s, err
+}
+
+func read(r io.Reader, fields func(*codec)) error {
+	var header [headerBytes]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return err
+	}
+	size := binary.BigEndian.Uint32(header[:])
+	if size == 0 || size > maxMessage {
+		return ErrMalformed
+	}
+	body := make([]byte, size)
+	if _, err := io.ReadFull(r, body); err != nil {
+		return err
+	}
+	c := codec{reading: true}
+	for field := range bytes.SplitSeq(body[:size-1], []byte{0}) {
+		var ok bool
+		if c.name, c.value, ok = strings.Cut(string(field), "="); !ok {
+			return ErrMalformed
+		}
+		fields(&c)
+	}
+	return c.err
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"os"
+	"os/signal"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rig/rig/entities/internal/logfile"
+	"github.com/rig/rig/entities/internal/wire"
+	"github.com/rig/rig/internal/proc"
+)
+
+const (
+	none  = -1 // a descriptor that poll skips
+	never = time.Duration(math.MaxInt64)
+)
+
+type keeper struct {
+	status wire.Status
+	link   link
+	tree   tree
+	output output
+	notify notifySocket
+}
+
+// keep waits for the order to start, and returns when the run has ended and its status is safe.
+func keep(lasting bool) {
+	// A keeper is often started ahead of need, so all that can be done before the order is.
+	self, _ := proc.Read(os.Getpid())
+	k := &keeper{
+		status: wire.Status{Version: wire.Version, Boot: proc.Boot(), KeeperPID: self.PID, KeeperStart: self.Start},
+		link:   newLink(lasting),
+		tree:   tree{keeper: self.ID, agentFD: none},
+		notify: notifySocket{fd: none},
+	}
+	err := errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), k.output.open())
+	order, ok := k.link.first()
+	if !ok {
+		return
+	}
+	if err == nil {
+		err = k.start(&order)
+	}
+	if err != nil {
+		k.status.StartError = err.Error()
+	} else {
+		k.run()
+	}
+	k.notify.close()
+	k.status.Ended, k.status.EndedAt = true, time.Now().UnixMilli()
+	k.link.finish(&k.status)
+}
+
+func (k *keeper) start(order *wire.Order) error {
+	k.status.Label, k.status.StartedAt, k.status.Started = order.Label, time.Now().UnixMilli(), proc.Uptime()
+	if order.Version != wire.Version {
+		return errors.New("rigd and rig-keeper are from different releases; install them together and restart rigd")
+	}
+	if err := k.notify.open(order); err != nil {
+		return errors.New("cannot open the notify socket: " + err.Error())
+	}
+	agent, err := k.tree.start(order, k.output.childEnds(order))
+	if err != nil {
+		return err
+	}
+	// At a system shutdown everything gets TERM at once. The keeper stays, so that the
+	// agent has its time to finish. This comes after the fork, since a child would inherit it.
+	signal.Ignore(unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	k.status.AgentPID, k.status.AgentStart = agent.PID, agent.Start
+	_ = k.link.record(&k.status)
+	k.link.send(&k.status)
+	k.output.begin(order)
+	k.output.note(logfile.StartNote(order.Run) + " as pid " + strconv.Itoa(agent.PID))
+	return nil
+}
+
+// run is the loop. Every wake-up also reaps, and SIGCHLD interrupts the poll, so
+// orphans are collected without a thread that waits for them.
+func (k *keeper) run() {
+	const stdout, stderr, notify, listener, control = 1, 2, 3, 4, 5
+	var fds [6]unix.PollFd
+	for k.tree.reap() {
+		now := proc.Uptime()
+		wake := min(k.tree.enforce(now), k.output.flushIdle(now), k.report(now))
+		for i, fd := range [...]int{k.tree.agentFD, k.output.pipes[0].fd, k.output.pipes[1].fd, k.notify.fd, k.link.listener, k.link.fd} {
+			fds[i] = unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}
+		}
+		fds[control].Events |= k.link.wantsToWrite()
+		poll(fds[:], wake-now)
+		for i := stdout; i <= stderr; i++ {
+			if fds[i].Revents != 0 && k.output.read(i-stdout) {
+				k.status.LastOutput, k.link.stale = proc.Uptime(), true
+			}
+		}
+		if fds[notify].Revents != 0 && k.notify.read() {
+			k.status.LastNotify, k.link.stale = proc.Uptime(), true
+		}
+		if fds[control].Revents&^unix.POLLOUT != 0 {
+			k.obey()
+		}
+		if fds[listener].Revents != 0 {
+			k.link.accept()
+		}
+	}
+	k.status.WaitStatus = int64(k.tree.status)
+	k.output.drain()
+	k.output.note("run ended: " + wire.DescribeExit(k.tree.status))
+	k.output.describe(&k.status)
+}
+
+func (k *keeper) report(now time.Duration) (next time.Duration) {
+	if k.output.describe(&k.status) {
+		k.link.stale = true
+	}
+	return k.link.report(&k.status, now)
+}
+
+func (k *keeper) obey() {
+	order, ok := k.link.order()
+	if !ok && k.link.lasting {
+		return
+	}
+	// Without an order the grace is zero: a probe whose rigd is gone is ended at once.
+	if k.tree.reap() && k.tree.killAt == 0 {
+		k.status.Cause = order.Cause
+		_ = k.link.record(&k.status)
+		k.output.note("stopping the run: " + order.Cause)
+	}
+	k.tree.end(order.Grace)
+}
+
+// poll waits for the descriptors, a signal or the timeout. The caller looks at all three again.
+func poll(fds []unix.PollFd, timeout time.Duration) {
+	milliseconds := -1
+	if timeout < 24*time.Hour {
+		milliseconds = int((max(timeout, 0) + time.Millisecond - 1).Milliseconds())
+	}
+	_, _ = unix.Poll(fds, milliseconds)
+}
+
+func closeFD(fd *int) {
+	if *fd != none {
+		_ = unix.Close(*fd)
+		*fd = none
+	}
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rig/rig/entities/internal/wire"
+	"github.com/rig/rig/internal/proc"
+)
+
+const (
+	// reportEvery spaces out reports of progress, however fast the agent prints.
+	reportEvery = 200 * time.Millisecond
+	// orderWait bounds the wait for the rest of an order, should rigd freeze in the middle of one.
+	orderWait   = time.Second
+	recordRetry = time.Second
+)
+
+// link is the keeper's connection to whichever rigd is running, and its record
+// on disk. The keeper never blocks on rigd.
+type link struct {
+	lasting      bool
+	fd, listener int
+	patience     time.Duration // of the current Read
+
+	stale    bool // rigd has not been sent the current status
+	nextSend time.Duration
+	unsent   []byte // what the socket would not take
+	message  []byte
+	recorded []byte
+}
+
+func newLink(lasting bool) link {
+	// Nothing that the keeper holds, or that rigd's own parent leaked to it, is for the agent.
+	if unix.CloseRange(wire.ControlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
+		for fd := wire.ControlFD; fd <= wire.RecordFD; fd++ {
+			unix.CloseOnExec(fd)
+		}
+	}
+	if !lasting {
+		return link{fd: wire.ControlFD, listener: none}
+	}
+	return link{lasting: true, fd: wire.ControlFD, listener: wire.ListenerFD}
+}
+
+// Read implements [io.Reader], waiting for no longer than the link's patience.
+func (l *link) Read(p []byte) (int, error) {
+	for start := proc.Uptime(); ; {
+		n, _, err := unix.Recvfrom(l.fd, p, unix.MSG_DONTWAIT)
+		if n > 0 {
+			return n, nil
+		}
+		left := l.patience - (proc.Uptime() - start)
+		if !errors.Is(err, unix.EAGAIN) || left <= 0 {
+			return 0, io.EOF
+		}
+		poll([]unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLIN}}, left)
+	}
+}
+
+// first waits for the order to start. There is none if rigd goes away first.
+func (l *link) first() (wire.Order, bool) {
+	l.patience = never
+	defer func() { l.patience = orderWait }()
+	return l.order()
+}
+
+// order reads an order, or drops the connection.
+func (l *link) order() (wire.Order, bool) {
+	order, err := wire.ReadOrder(l)
+	if err != nil {
+		closeFD(&l.fd)
+		return wire.Order{}, false
+	}
+	return order, true
+}
+
+// accept lets a new rigd take the place of the old.
+func (l *link) accept() {
+	if fd, _, err := unix.Accept4(l.listener, unix.SOCK_CLOEXEC); err == nil {
+		closeFD(&l.fd)
+		l.fd, l.unsent, l.stale, l.nextSend = fd, nil, true, 0
+	}
+}
+
+func (l *link) wantsToWrite() int16 {
+	if len(l.unsent) > 0 {
+		return unix.POLLOUT
+	}
+	return 0
+}
+
+// report sends the status if it is stale and due, and returns when to be called again.
+func (l *link) report(status *wire.Status, now time.Duration) (next time.Duration) {
+	if l.push(); !l.stale || l.fd == none || len(l.unsent) > 0 {
+		return never
+	}
+	if now < l.nextSend {
+		return l.nextSend
+	}
+	l.nextSend = now + reportEvery
+	l.send(status)
+	return never
+}
+
+func (l *link) send(status *wire.Status) {
+	l.message = status.Append(l.message[:0])
+	l.unsent, l.stale = l.message, false
+	l.push()
+}
+
+func (l *link) push() {
+	if len(l.unsent) == 0 {
+		return
+	}
+	n, err := unix.SendmsgN(l.fd, l.unsent, nil, nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	if err == nil {
+		l.unsent = l.unsent[n:]
+	} else if !errors.Is(err, unix.EAGAIN) {
+		l.unsent, l.stale = nil, true // rigd is gone; reading will find that out, after any last order
+		l.nextSend = proc.Uptime() + reportEvery
+	}
+}
+
+// record writes the status over the last. rigd allocated the file's block, so
+// this works on a full disk too.
+func (l *link) record(status *wire.Status) error {
+	if !l.lasting {
+		return nil
+	}
+	l.recorded = status.Append(l.recorded[:0])
+	n, err := unix.Pwrite(wire.RecordFD, l.recorded, 0)
+	if err == nil && n < len(l.recorded) {
+		return io.ErrShortWrite
+	}
+	return err
+}
+
+// finish returns once the final status is on disk or in rigd's hands.
+func (l *link) finish(status *wire.Status) {
+	for l.stale = true; ; {
+		recorded := l.record(status) == nil
+		l.nextSend = 0
+		l.report(status, 0)
+		if l.fd != none && !l.stale && len(l.unsent) == 0 {
+			return
+		}
+		if recorded {
+			_ = unix.Fsync(wire.RecordFD) // no rigd will copy it to the store for a while
+			return
+		}
+		fds := []unix.PollFd{{Fd: int32(l.listener), Events: unix.POLLIN}}
+		if poll(fds, recordRetry); fds[0].Revents != 0 {
+			l.accept()
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package watchdog
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
+)
+
+const (
+	// hostProofLife is how many periods a proof of the host lasts, so that one slow check is no outage.
+	hostProofLife = 3
+	// stagger spaces the first checks of probes, so that hundreds do not start at once.
+	stagger = 5 * time.Millisecond
+)
+
+// HostCheck proves one of the host's own capabilities.
+type HostCheck struct {
+	Name  string
+	Check func(context.Context) error
+}
+
+// Declare makes the capabilities those of specs and of the host's checks. One that
+// stays keeps its proof. The probers run until ctx ends; see [Capabilities.Wait].
+func (c *Capabilities) Declare(ctx context.Context, specs []configs.Entity, checks []HostCheck, every time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	declared := map[key]bool{}
+	declare := func(k key) *proof {
+		if declared[k] = true; c.proofs[k] == nil {
+			c.proofs[k] = &proof{key: k, dueSince: time.Now()}
+		}
+		return c.proofs[k]
+	}
+	for _, host := range checks {
+		if p := declare(key{"", host.Name}); p.within != hostProofLife*every {
+			p.within = hostProofLife * every
+			c.startProver(ctx, p, 0, every, func(ctx context.Context, _ *configs.Entity) error {
+				ctx, cancel := context.WithTimeout(ctx, hostProofLife*every)
+				defer cancel()
+				return host.Check(ctx)
+			})
+		}
+	}
+	for i := range specs {
+		for _, capability := range specs[i].Capabilities {
+			p := declare(key{specs[i].Name, capability.Name})
+			p.within, p.spec = capability.Within.Duration(), &specs[i]
+			c.setProbe(ctx, p, capability.Probe, time.Duration(len(declared))*stagger)
+		}
+	}
+	for k, p := range c.proofs {
+		if !declared[k] {
+			c.setProbe(ctx, p, nil, 0)
+			delete(c.proofs, k)
+			c.recorder.Record(journal.Entry{Statements: []store.Statement{
+				store.SQL(`DELETE FROM proofs WHERE entity = ? AND capability = ?`, k.entity, k.name),
+			}})
+		}
+	}
+}
+
+// Wait returns when the probers have ended.
+func (c *Capabilities) Wait() { c.probers.Wait() }
+
+func (c *Capabilities) setProbe(ctx context.Context, p *proof, probe *configs.Probe, delay time.Duration) {
+	if sameProbe(p.probe, probe) {
+		return
+	}
+	if p.probe, p.failure = probe, ""; probe == nil {
+		p.stopProbe()
+		p.stopProbe = nil
+		return
+	}
+	every := probe.Every.Duration()
+	c.startProver(ctx, p, delay%every, every, func(ctx context.Context, spec *configs.Entity) error {
+		_, err := check(ctx, *probe, c.executor, spec, 0)
+		return err
+	})
+}
+
+// startProver replaces p's prover. One that gets stuck proves nothing more, and so the gauge falls.
+func (c *Capabilities) startProver(ctx context.Context, p *proof, delay, every time.Duration, prove func(context.Context, *configs.Entity) error) {
+	if p.stopProbe != nil {
+		p.stopProbe()
+	}
+	ctx, p.stopProbe = context.WithCancel(ctx)
+	c.probers.Go(func() {
+		for next := time.Now().Add(delay); sleepUntil(ctx, next); {
+			began := time.Now() // a proof is as old as its check's start
+			c.mu.Lock()
+			spec, due := p.spec, c.due(p)
+			c.mu.Unlock()
+			if next = began.Add(every); !due {
+				next = began.Add(min(every, time.Second)) // so that it is proven soon after its entity starts
+				continue
+			}
+			err := prove(ctx, spec)
+			c.mu.Lock()
+			if ctx.Err() == nil && err == nil {
+				c.proven(ctx, p, began)
+			} else if ctx.Err() == nil {
+				p.failure = strings.ToValidUTF8(err.Error(), "\uFFFD")
+			}
+			c.mu.Unlock()
+		}
+	})
+}
