@@ -2,7 +2,6 @@ package agora
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -156,10 +155,9 @@ func (b *Bridge) postsFor(events []journal.Event) (posts []Post) {
 
 // summary puts an event in one line, as in "entity.wedged scout: no progress for 10m".
 func summary(e journal.Event) string {
-	var data struct{ Reason string }
 	text := strings.TrimSpace(string(e.Type) + " " + e.Entity)
-	if json.Unmarshal(e.Data, &data) == nil && data.Reason != "" {
-		text += ": " + strings.ReplaceAll(data.Reason, "\x00", "")
+	if reason := e.Reason(); reason != "" {
+		text += ": " + strings.ReplaceAll(reason, "\x00", "")
 	}
 	return text
 }

@@ -3,6 +3,7 @@ package agora
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ const (
 	defaultBatch = 10
 	maxHide      = 24 * time.Hour
 )
+
+// errNoMail keeps an empty receive from being stored as an operation, so that idle readers write nothing.
+var errNoMail = errors.New("no mail")
 
 // Pickup asks for mail.
 type Pickup struct {
@@ -61,18 +65,19 @@ func (a *Agora) Receive(ctx context.Context, caller grant.Holder, p Pickup) ([]M
 	for deadline := time.Now().Add(p.Wait); ; {
 		delivery, err := store.Once(ctx, a.store, func() (string, []store.Statement, error) {
 			if arrived, err := a.await(ctx, p, deadline, woken); !arrived {
-				return "", nil, err
+				return "", nil, cmp.Or(err, errNoMail)
 			}
 			delivery := ident.New()
 			return delivery, a.take(ctx, p, delivery), nil
 		})
-		if store.Tripped(err, "taken") {
-			continue // another reader was first
-		}
-		if err != nil || delivery == "" {
+		switch {
+		case err == nil:
+			return a.delivered(ctx, delivery)
+		case errors.Is(err, errNoMail):
+			return nil, nil
+		case !store.Tripped(err, "taken"): // if it is, another reader was first
 			return nil, err
 		}
-		return a.delivered(ctx, delivery)
 	}
 }
 

@@ -55,6 +55,17 @@ func (w Wedge) Restarts(r Rule) bool {
 	return w.Action == RestartAction && !slices.Contains(w.ReportOnly, r)
 }
 
+// Rules returns the rules that are on.
+func (w Wedge) Rules() (rules []Rule) {
+	for rule, on := range map[Rule]bool{CPU: w.CPU != nil, RSS: w.RSS != nil, Silent: w.SilentFor > 0, Frozen: w.FrozenFor > 0, Probed: w.Probe != nil} {
+		if on {
+			rules = append(rules, rule)
+		}
+	}
+	slices.Sort(rules)
+	return rules
+}
+
 // CPURule fires on a tree that spins.
 type CPURule struct {
 	Above Percent  `yaml:"above" required:"true" min:"1%" doc:"Of one core, for the whole tree."`

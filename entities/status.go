@@ -6,7 +6,6 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities/internal/lifecycle"
-	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/unit"
 )
 
@@ -26,11 +25,11 @@ type Status struct {
 	DroppedBytes int64
 }
 
-// Status returns every instance, by entity and number.
-func (h *Host) Status() (all []Status) {
+// Status returns the instances of the entities that shown selects, by entity and number.
+func (h *Host) Status(shown func(entity string) bool) (all []Status) {
 	now := time.Now()
 	for _, s := range h.snapshot() {
-		if !ident.IsSelfCheck(s.entity) {
+		if shown(s.entity) {
 			all = append(all, s.status(now))
 		}
 	}

@@ -210,11 +210,9 @@ func (w *Watchdog) Vitals(run string) (Vitals, bool) {
 	return vitals, true
 }
 
-// Wedges calls visit with the count of verdicts for each entity and rule since rigd started.
-func (w *Watchdog) Wedges(visit func(entity string, rule configs.Rule, count int)) {
+// Wedges returns how many verdicts a rule has given on an entity since rigd started.
+func (w *Watchdog) Wedges(entity string, rule configs.Rule) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for key, count := range w.wedges {
-		visit(key.entity, key.rule, count)
-	}
+	return w.wedges[wedgeKey{entity, rule}]
 }

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
@@ -145,4 +147,24 @@ func (e Event) SeenBy(caller grant.Holder) Event {
 	delete(data, "probe_output")
 	e.Data, _ = json.Marshal(data) // it was JSON a moment ago
 	return e
+}
+
+// Reason returns the event's own words for what happened, if it has any.
+func (e Event) Reason() string {
+	var data struct{ Reason string }
+	_ = json.Unmarshal(e.Data, &data) // data without a reason has none
+	return data.Reason
+}
+
+func (e Event) log(log zerolog.Logger) {
+	if e.Type == event.HostPing {
+		return
+	}
+	line := log.Info()
+	for _, field := range [][2]string{{"entity", e.Entity}, {"run", e.Run}, {"reason", e.Reason()}} {
+		if field[1] != "" {
+			line = line.Str(field[0], field[1])
+		}
+	}
+	line.Msg(string(e.Type))
 }

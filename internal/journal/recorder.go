@@ -190,6 +190,9 @@ func (r *Recorder) remove(entries []*queued, err error) {
 	}
 	r.mu.Unlock()
 	for _, q := range entries {
+		for _, e := range q.Events {
+			e.log(r.log)
+		}
 		if err == nil && q.Saved != nil {
 			q.Saved()
 		}

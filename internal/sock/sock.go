@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 )
 
+// Name is that of the daemon's socket in its data directory.
+const Name = "rigd.sock"
+
 // MaxPath is the longest path that fits a socket address on every system.
 const MaxPath = 103
 

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rig/rig/internal/unit"
+	"github.com/rig/rig/rigd/client"
+)
+
+const maxText = 1 << 20
+
+// duration is a flag that reads lengths of time as the configuration does.
+type duration time.Duration
+
+func (d *duration) Type() string { return "DURATION" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return unit.Duration(time.Duration(*d))
+}
+
+func (d *duration) Set(text string) error {
+	parsed, err := unit.ParseDuration(text)
+	*d = duration(parsed)
+	return err
+}
+
+// count is a flag for a number from 0, which is nil until it is given.
+type count struct{ value *int }
+
+func (c *count) Type() string   { return "N" }
+func (c *count) String() string { return "" }
+
+func (c *count) Set(text string) error {
+	n, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return errors.New("give a whole number, from 0")
+	}
+	c.value = new(int(n))
+	return nil
+}
+
+// moment is a flag for a time, or for how long ago it was.
+type moment time.Time
+
+func (m *moment) Type() string   { return "TIME" }
+func (m *moment) String() string { return "" }
+
+func (m *moment) Set(text string) error {
+	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			*m = moment(t)
+			return nil
+		}
+	}
+	back, err := unit.ParseDuration(text)
+	if err != nil {
+		return errors.New("write how long ago, as in 24h, or a time, as in 2026-01-02 or 2026-01-02T15:04:05Z")
+	}
+	*m = moment(time.Now().Add(-back))
+	return nil
+}
+
+func pageFlags(command *cobra.Command, page *client.Page, limit int) {
+	command.Flags().IntVarP(&page.Limit, "limit", "n", limit, "list at most this many, up to 1000")
+	command.Flags().StringVar(&page.Cursor, "cursor", "", "go on from where an earlier list ended")
+}
+
+// optional returns the one argument that a command may be given.
+func optional(args []string) string { return strings.Join(args, "") }
+
+// textOf joins the words of a message or a memory. A lone "-" stands for standard input.
+func textOf(words []string) (string, error) {
+	text := strings.Join(words, " ")
+	if text == "-" {
+		read, err := io.ReadAll(io.LimitReader(os.Stdin, maxText+1))
+		if err != nil {
+			return "", fmt.Errorf("cannot read standard input: %w", err)
+		}
+		if text = string(read); len(text) > maxText {
+			return "", errors.New("the text is over the limit of 1MiB")
+		}
+	}
+	if !utf8.ValidString(text) { // JSON would replace the bytes, and say nothing
+		return "", errors.New("the text is not valid UTF-8; encode binary data, for example as base64")
+	}
+	return text, nil
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rig/rig/rigd/client"
+)
+
+func (a *app) inbox() *cobra.Command {
+	command := a.listInbox("inbox [NAME]")
+	command.AddCommand(a.listInbox("list [NAME]"), a.receive(),
+		a.redeem("ack", "Mark mail as handled", (*client.Client).Acknowledge),
+		a.redeem("release", "Give mail back, to be delivered again at once", (*client.Client).Release),
+		a.command("show ID", "Print a message in full, and how far it has come", cobra.ExactArgs(1),
+			func(ctx context.Context, rig *client.Client, args []string) error {
+				m, err := rig.Message(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				return a.show(m, func() { a.printMessage(m) })
+			}),
+		a.command("requeue ID", "Give a dead letter a fresh set of attempts", cobra.ExactArgs(1),
+			func(ctx context.Context, rig *client.Client, args []string) error {
+				return a.done(rig.Requeue(ctx, args[0]), "Requeued.")
+			}),
+		a.command("discard ID", "Remove a dead letter", cobra.ExactArgs(1),
+			func(ctx context.Context, rig *client.Client, args []string) error {
+				return a.done(rig.Discard(ctx, args[0]), "Discarded.")
+			}))
+	return command
+}
+
+func (a *app) listInbox(use string) *cobra.Command {
+	var query client.InboxQuery
+	command := a.command(use, "Look at an inbox, by default your own, without taking anything", cobra.MaximumNArgs(1),
+		func(ctx context.Context, rig *client.Client, args []string) error {
+			query.Entity = optional(args)
+			page, err := rig.Inbox(ctx, query)
+			if err != nil {
+				return err
+			}
+			return a.show(page, func() {
+				table(a, page.Messages, "No mail.", "ID,FROM,SENT,STATE,ATTEMPTS,BODY", func(m client.Message) []string {
+					return []string{m.ID, m.From, ago(m.SentAt), m.State, strconv.Itoa(m.Attempt), preview(m.Body)}
+				})
+				a.more(page.NextCursor)
+			})
+		})
+	command.Flags().BoolVar(&query.Dead, "dead", false, "list the dead letters")
+	pageFlags(command, &query.Page, 50)
+	return command
+}
+
+func (a *app) receive() *cobra.Command {
+	var pickup client.Pickup
+	command := a.command("receive [NAME]", "Take mail; it comes back unless its receipt is acknowledged", cobra.MaximumNArgs(1),
+		func(ctx context.Context, rig *client.Client, args []string) error {
+			pickup.Entity = optional(args)
+			mail, err := rig.Receive(ctx, pickup)
+			if err != nil {
+				return err
+			}
+			return a.show(client.Messages{Messages: mail}, func() {
+				for _, m := range mail {
+					a.printMessage(m)
+				}
+			})
+		})
+	command.Flags().Var((*duration)(&pickup.Wait), "wait", "wait this long for mail, up to 5m")
+	command.Flags().IntVarP(&pickup.Limit, "limit", "n", 1, "take at most this many")
+	command.Flags().StringVar(&pickup.Thread, "thread", "", "take only the mail of this thread")
+	return command
+}
+
+func (a *app) redeem(name, short string, apply func(*client.Client, context.Context, client.Receipts) error) *cobra.Command {
+	var entity string
+	command := a.command(name+" RECEIPT...", short, cobra.MinimumNArgs(1), func(ctx context.Context, rig *client.Client, args []string) error {
+		return a.done(apply(rig, ctx, client.Receipts{Entity: entity, Receipts: args}), "")
+	})
+	command.Flags().StringVar(&entity, "entity", "", "whose inbox (default your own)")
+	return command
+}
+
+func (a *app) printMessage(m client.Message) {
+	a.say("%s from %s to %s, %s; %s, attempt %d", m.ID, m.From, m.To, clock(m.SentAt), m.State, m.Attempt)
+	if m.Thread != "" {
+		a.say("thread: %q", m.Thread)
+	}
+	if m.Receipt != "" {
+		a.say("receipt: %s", m.Receipt)
+	}
+	a.say("%s", quoted(m.Body))
+}

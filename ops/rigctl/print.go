@@ -1,0 +1,117 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/rig/rig/internal/term"
+	"github.com/rig/rig/internal/unit"
+	"github.com/rig/rig/rigd/client"
+)
+
+const (
+	// unknown stands for a value that is not known, which is never shown as zero.
+	unknown = "-"
+	// previewWidth is how much of a memory or a message a list shows.
+	previewWidth = 100
+)
+
+// show prints a result: as JSON if that was asked for, and otherwise by calling forPeople.
+func (a *app) show(result any, forPeople func()) error {
+	if !a.json {
+		forPeople()
+		return nil
+	}
+	encoder := json.NewEncoder(a.out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
+
+// say prints a line in which nothing can act on the terminal. A failure to write shows at the flush.
+func (a *app) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.out, term.Text(fmt.Sprintf(format, args...)))
+}
+
+// table prints a row for each item under the headings, or says that there is none.
+func table[T any](a *app, items []T, none, headings string, cells func(T) []string) {
+	if len(items) == 0 {
+		a.say("%s", none)
+		return
+	}
+	rows := [][]string{strings.Split(headings, ",")}
+	for _, item := range items {
+		rows = append(rows, cells(item))
+	}
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i := range row {
+			row[i] = term.Line(row[i])
+			widths[i] = max(widths[i], text.StringWidth(row[i]))
+		}
+	}
+	for _, row := range rows {
+		for i := range row[:len(row)-1] {
+			row[i] += strings.Repeat(" ", widths[i]-text.StringWidth(row[i]))
+		}
+		a.say("%s", strings.TrimRight(strings.Join(row, "  "), " "))
+	}
+}
+
+// more tells how to get the rest of a list.
+func (a *app) more(cursor string) {
+	if cursor != "" {
+		a.say("(there is more: add --cursor %s)", cursor)
+	}
+}
+
+func preview(body string) string {
+	return text.Snip(term.Line(strings.Join(strings.Fields(body), " ")), previewWidth, "…")
+}
+
+func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+func ago(t time.Time) string { return unit.Duration(time.Since(t)) + " ago" }
+
+// ifKnown formats a value that may be missing.
+func ifKnown[T any](value *T, format func(T) string) string {
+	if value == nil {
+		return unknown
+	}
+	return format(*value)
+}
+
+func choose(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// done reports a call that has no result.
+func (a *app) done(err error, message string) error {
+	if err != nil {
+		return err
+	}
+	return a.show(client.Done{OK: true}, func() {
+		if message != "" {
+			a.say("%s", message)
+		}
+	})
+}
+
+// created reports the id of what a call made.
+func (a *app) created(id string, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.show(client.Created{ID: id}, func() { a.say("%s", id) })
+}
+
+// quoted indents another's text, so that no line of it can pass for one of rigctl's own.
+func quoted(body string) string {
+	return "    " + strings.ReplaceAll(strings.TrimSuffix(body, "\n"), "\n", "\n    ")
+}

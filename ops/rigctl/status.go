@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rig/rig/internal/unit"
+	"github.com/rig/rig/rigd/client"
+)
+
+func (a *app) status() *cobra.Command {
+	return a.command("status [NAME]", "Show each instance, why it is in its state and what happens next", cobra.MaximumNArgs(1),
+		func(ctx context.Context, rig *client.Client, args []string) error {
+			status, err := rig.Status(ctx, optional(args), client.Page{})
+			if err != nil {
+				return err
+			}
+			return a.showInstances(status)
+		})
+}
+
+func (a *app) showInstances(status client.Instances) error {
+	return a.show(status, func() {
+		several := map[string]bool{}
+		for _, i := range status.Entities {
+			several[i.Name] = several[i.Name] || i.Instance > 0
+		}
+		table(a, status.Entities, "No entities.", "NAME,HOST,STATE,PID,RESTARTS,CPU,RSS,WHY,NEXT", func(i client.Instance) []string {
+			return []string{
+				choose(several[i.Name], fmt.Sprintf("%s/%d", i.Name, i.Instance), i.Name), i.Host, i.State, ifKnown(i.PID, strconv.Itoa),
+				strconv.Itoa(i.Restarts), ifKnown(i.CPUPercent, func(p float64) string { return fmt.Sprintf("%.0f%%", p) }),
+				ifKnown(i.RSSBytes, unit.Bytes), i.Reason, i.Next,
+			}
+		})
+	})
+}
+
+func (a *app) runs() *cobra.Command {
+	var page client.Page
+	command := a.command("runs NAME", "List an entity's runs and how they ended, newest first", cobra.ExactArgs(1),
+		func(ctx context.Context, rig *client.Client, args []string) error {
+			runs, err := rig.Runs(ctx, args[0], page)
+			if err != nil {
+				return err
+			}
+			return a.show(runs, func() {
+				table(a, runs.Runs, "No runs.", "RUN,INSTANCE,PID,STARTED,LASTED,EXIT,CAUSE,REASON", runCells)
+				a.more(runs.NextCursor)
+			})
+		})
+	pageFlags(command, &page, 20)
+	return command
+}
+
+func runCells(r client.Run) []string {
+	lasted := ifKnown(r.EndedAt, func(t time.Time) string { return unit.Duration(t.Sub(r.StartedAt)) })
+	if r.DroppedBytes > 0 {
+		r.Reason += "; " + unit.Bytes(r.DroppedBytes) + " of output dropped"
+	}
+	return []string{
+		r.ID, strconv.Itoa(r.Instance), ifKnown(r.PID, strconv.Itoa), clock(r.StartedAt), choose(r.Cause == "lost", unknown, lasted),
+		choose(r.Signal != "", r.Signal, ifKnown(r.ExitCode, strconv.Itoa)), choose(r.EndedAt == nil, "(running)", r.Cause), r.Reason,
+	}
+}

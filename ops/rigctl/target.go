@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/internal/sock"
+	"github.com/rig/rig/rigd/client"
+)
+
+// patience is short, since a person would rather hear that the daemon is away.
+const patience = 500 * time.Millisecond
+
+// target is which daemon to call. A flag outranks the environment.
+type target struct {
+	config, dataDir string
+}
+
+func (t *target) addFlags(flags *pflag.FlagSet) {
+	flags.StringVarP(&t.config, "config", "c", "", "use the local daemon that runs on this configuration `FILE`")
+	flags.StringVar(&t.dataDir, "data-dir", "", "use the local daemon that runs on this data `DIR`")
+}
+
+func (t *target) connect() (*client.Client, error) {
+	address, token := os.Getenv("RIG_URL"), os.Getenv("RIG_TOKEN")
+	var err error
+	if address == "" || t.config != "" || t.dataDir != "" {
+		address, token, err = t.local(token)
+	} else if token == "" {
+		err = errors.New("RIG_URL is set and RIG_TOKEN is not; set both, or neither to use this machine's daemon")
+	}
+	if err != nil {
+		return nil, err
+	}
+	rig, err := client.New(address, token)
+	if err != nil {
+		return nil, err
+	}
+	// A script that an agent runs should outlast a restart of the daemon, as the agent does.
+	if os.Getenv("RIG_RUN") == "" {
+		rig.Patience = patience
+	}
+	return rig, nil
+}
+
+// local returns the socket of this machine's daemon, with its owner token unless another is given.
+func (t *target) local(token string) (address, secret string, err error) {
+	dir, err := t.findDataDir()
+	if err != nil {
+		return "", "", err
+	}
+	socket := filepath.Join(dir, sock.Name)
+	if _, err := os.Stat(socket); errors.Is(err, fs.ErrNotExist) {
+		return "", "", fmt.Errorf("no rigd is running on %s; start it, or name another with --config, --data-dir or RIG_URL", dir)
+	}
+	if token == "" {
+		text, err := os.ReadFile(filepath.Join(dir, "owner.token"))
+		if err != nil {
+			return "", "", fmt.Errorf("cannot read the owner token: %w; run as rigd's user, or set RIG_URL and RIG_TOKEN", err)
+		}
+		token = string(text)
+	}
+	return "unix://" + socket, token, nil
+}
+
+func (t *target) findDataDir() (string, error) {
+	if t.dataDir != "" {
+		return t.dataDir, nil
+	}
+	found, _ := configs.Find() // without one, a running daemon may still be found below
+	if path := cmp.Or(t.config, found); path != "" {
+		return configs.DataDir(path)
+	}
+	switch dirs := runningDaemons(); len(dirs) {
+	case 0:
+		return "", errors.New(`found no rigd on this machine; write a configuration with "rigctl init" and start rigd, or set RIG_URL and RIG_TOKEN`)
+	case 1:
+		return dirs[0], nil
+	default:
+		return "", fmt.Errorf("several daemons are running; choose one with --data-dir: %s", strings.Join(dirs, ", "))
+	}
+}

@@ -1,0 +1,130 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// Instance is one row of the fleet's status. An entity without a process has one row too.
+type Instance struct {
+	Name       string     `json:"name"`
+	Instance   int        `json:"instance"`
+	Host       string     `json:"host"`
+	Mode       string     `json:"mode" enum:"service,external"`
+	State      string     `json:"state" enum:"starting,running,idle,cooling,quarantined,held,stopping,stopped,unknown"`
+	Since      *time.Time `json:"since" doc:"When it entered the state."`
+	Reason     string     `json:"reason" doc:"Why it is in the state."`
+	Next       string     `json:"next" doc:"What happens next."`
+	NextAt     *time.Time `json:"next_at"`
+	Run        string     `json:"run,omitempty"`
+	PID        *int       `json:"pid" doc:"Of the agent's own process."`
+	Restarts   int        `json:"restarts"`
+	CPUPercent *float64   `json:"cpu_percent" doc:"Of one core, for the whole tree, between the last two samples."`
+	RSSBytes   *int64     `json:"rss_bytes" doc:"Of the whole tree."`
+	LastSeen   *time.Time `json:"last_seen,omitempty" doc:"The last call of an external entity."`
+}
+
+// Instances is a page of status.
+type Instances struct {
+	Entities []Instance `json:"entities"`
+	Paging
+}
+
+// Status returns the instances of one entity, or of all if entity is empty.
+// Without a limit, it returns them all at once.
+func (c *Client) Status(ctx context.Context, entity string, page Page) (Instances, error) {
+	return call[Instances](ctx, c, get(page.query().with("entity", entity), "entities"))
+}
+
+// Start starts an entity's instances, or one of them, and returns when they run.
+func (c *Client) Start(ctx context.Context, entity string, instance *int) (Instances, error) {
+	return c.control(ctx, "start", entity, instance)
+}
+
+// Stop returns when every process is gone. The stop lasts until a start.
+func (c *Client) Stop(ctx context.Context, entity string, instance *int) (Instances, error) {
+	return c.control(ctx, "stop", entity, instance)
+}
+
+// Restart returns when the new runs are up.
+func (c *Client) Restart(ctx context.Context, entity string, instance *int) (Instances, error) {
+	return c.control(ctx, "restart", entity, instance)
+}
+
+func (c *Client) control(ctx context.Context, verb, entity string, instance *int) (Instances, error) {
+	r := post(nil, "entities", entity, verb)
+	r.query = query{}.number("instance", instance)
+	return call[Instances](ctx, c, r)
+}
+
+// Run is one life of an instance.
+type Run struct {
+	ID           string     `json:"id"`
+	Entity       string     `json:"entity"`
+	Instance     int        `json:"instance"`
+	PID          *int       `json:"pid"`
+	StartedAt    time.Time  `json:"started_at"`
+	EndedAt      *time.Time `json:"ended_at"`
+	Cause        string     `json:"cause,omitempty" enum:"exited,wedged,failed_to_start,lost,stopped,restarted,reconfigured,shutdown,removed"`
+	Reason       string     `json:"reason,omitempty"`
+	ExitCode     *int       `json:"exit_code" doc:"Null while it runs, if a signal ended it, or if it is not known."`
+	Signal       string     `json:"signal,omitempty"`
+	DroppedBytes int64      `json:"dropped_bytes" doc:"Output that could not be written."`
+}
+
+// Runs is a page of run history.
+type Runs struct {
+	Runs []Run `json:"runs"`
+	Paging
+}
+
+// Runs returns an entity's runs, newest first.
+func (c *Client) Runs(ctx context.Context, entity string, page Page) (Runs, error) {
+	return call[Runs](ctx, c, get(page.query(), "entities", entity, "runs"))
+}
+
+// LogLine is one line of output, or part of a long one.
+type LogLine struct {
+	At       time.Time `json:"at"`
+	Instance int       `json:"instance"`
+	Stream   string    `json:"stream" enum:"out,err,rig" doc:"rig marks the keeper's own notes."`
+	Text     string    `json:"text"`
+	Partial  bool      `json:"partial,omitempty" doc:"The next line of this instance and stream continues it."`
+}
+
+// LogQuery selects output.
+type LogQuery struct {
+	Instance *int // nil: all, merged by time
+	Tail     *int // lines from the end; nil: all that is kept
+	Follow   bool // go on until the context ends
+}
+
+// Logs calls each for every line of an entity's output, oldest first.
+func (c *Client) Logs(ctx context.Context, entity string, q LogQuery, each func(LogLine) error) error {
+	parameters := query{}.number("instance", q.Instance).number("tail", q.Tail).flag("follow", "true", q.Follow)
+	return c.do(ctx, get(parameters, "entities", entity, "logs"), func(body io.Reader) error {
+		for decoder := json.NewDecoder(body); ; {
+			var line LogLine
+			if err := decoder.Decode(&line); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil { // not retried, since lines would be repeated
+				return fmt.Errorf("the log of %s broke off; rigd stopped, or the token no longer works: %w", entity, err)
+			}
+			if err := each(line); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// Beat reports that the calling run is making progress.
+func (c *Client) Beat(ctx context.Context) error {
+	r := post(nil, "beat")
+	r.repeatable = true
+	_, err := call[Done](ctx, c, r)
+	return err
+}

@@ -1,0 +1,94 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// Capability is the truth about one capability now.
+type Capability struct {
+	Host      string     `json:"host"`
+	Entity    string     `json:"entity" doc:"Empty for the host's own."`
+	Name      string     `json:"name"`
+	Up        bool       `json:"up" doc:"The last proof is younger than within."`
+	Due       bool       `json:"due" doc:"False only while the entity is stopped on purpose."`
+	Within    Duration   `json:"within"`
+	Probed    bool       `json:"probed" doc:"Rig proves it; otherwise the agent reports proof."`
+	LastProof *time.Time `json:"last_proof"`
+	Reason    string     `json:"reason"`
+}
+
+// Capabilities is a page of capabilities.
+type Capabilities struct {
+	Capabilities []Capability `json:"capabilities"`
+	Paging
+}
+
+// Capabilities returns those of one entity, or all if entity is empty.
+func (c *Client) Capabilities(ctx context.Context, entity string, page Page) (Capabilities, error) {
+	return call[Capabilities](ctx, c, get(page.query().with("entity", entity), "capabilities"))
+}
+
+// Prove reports that the calling entity has just done what the capability stands for.
+func (c *Client) Prove(ctx context.Context, capability string) error {
+	r := post(nil, "capabilities", capability, "proof")
+	r.repeatable = true
+	_, err := call[Done](ctx, c, r)
+	return err
+}
+
+// Event is the record of one change.
+type Event struct {
+	ID     string          `json:"id"`
+	At     time.Time       `json:"at"`
+	Type   string          `json:"type"`
+	Entity string          `json:"entity"`
+	Host   string          `json:"host"`
+	Actor  string          `json:"actor" doc:"A person, an entity, or rigd."`
+	Run    string          `json:"run,omitempty"`
+	Trace  string          `json:"trace" doc:"A W3C trace id."`
+	Data   json.RawMessage `json:"data" doc:"An object whose fields depend on the type."`
+}
+
+// Events is a page of history.
+type Events struct {
+	Events []Event `json:"events"`
+	Paging
+	ResumeCursor string `json:"resume_cursor" doc:"After the last page, pass it as cursor to get only later events."`
+}
+
+// EventQuery selects events.
+type EventQuery struct {
+	Type   string // in which * stands for any text
+	Entity string
+	Since  time.Time
+	Newest bool // list the newest first
+	Page
+}
+
+// Events returns a page of history, oldest first unless the query says otherwise.
+func (c *Client) Events(ctx context.Context, q EventQuery) (Events, error) {
+	return call[Events](ctx, c, get(q.query().with("type", q.Type).with("entity", q.Entity).
+		flag("since", q.Since.Format(time.RFC3339Nano), !q.Since.IsZero()).flag("order", "newest", q.Newest), "events"))
+}
+
+// Reloaded says what a reload changed.
+type Reloaded struct {
+	Added   []string `json:"added"`
+	Changed []string `json:"changed"`
+	Removed []string `json:"removed"`
+}
+
+// Reload has the daemon read its configuration again. A bad one changes nothing.
+func (c *Client) Reload(ctx context.Context) (Reloaded, error) {
+	return call[Reloaded](ctx, c, post(nil, "reload"))
+}
+
+// Shutdown stops every agent of the host and then the daemon. It returns when the agents are gone.
+func (c *Client) Shutdown(ctx context.Context) error {
+	r := post(nil, "shutdown")
+	r.repeatable = true
+	_, err := call[Done](ctx, c, r)
+	return err
+}

@@ -1,0 +1,149 @@
+// Package api is the daemon's HTTP API. A handler parses, calls a service and
+// converts the answer; the wire types are those of the client package.
+//
+// Every request passes the gate (gate.go), which knows its caller, and then the
+// checks that all routes share (request.go), before it reaches a handler.
+package api
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/rs/zerolog"
+
+	"github.com/rig/rig/agora"
+	"github.com/rig/rig/entities"
+	"github.com/rig/rig/internal/identity"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
+	"github.com/rig/rig/loom"
+	"github.com/rig/rig/rigd/client"
+	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/watchdog"
+)
+
+// Daemon is what the API asks of the process that serves it.
+type Daemon interface {
+	Reload(ctx context.Context) (client.Reloaded, error)
+	// Shutdown returns when the agents are gone, and the daemon exits soon after.
+	Shutdown(ctx context.Context)
+	// Turning returns an error if one of the daemon's own loops is stuck.
+	Turning() error
+}
+
+// Services are what the API serves.
+type Services struct {
+	Daemon       Daemon
+	Roster       *roster.Roster
+	Tokens       *identity.Tokens
+	Entities     *entities.Host
+	Watchdog     *watchdog.Watchdog
+	Capabilities *watchdog.Capabilities
+	Loom         *loom.Loom
+	Agora        *agora.Agora
+	Events       journal.Reader
+	HostStore    *store.Store
+	Metrics      *prometheus.Registry
+	Log          zerolog.Logger
+	// SelfCheckHash is the hash of the token with which the host calls itself.
+	SelfCheckHash string
+}
+
+// API is an [http.Handler].
+type API struct {
+	Services
+	http.Handler
+	huma    huma.API
+	mux     *http.ServeMux
+	gate    gate
+	actions keyLocks
+}
+
+// New returns the API, with its metrics registered.
+func New(s Services) *API {
+	a := &API{Services: s, mux: http.NewServeMux()}
+	a.huma = humago.New(a.mux, document())
+	a.routeEntities()
+	a.routeMemories()
+	a.routeMail()
+	a.routeBoard()
+	a.routeHost()
+	a.routeTokens()
+	a.routeWatchers()
+	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "rig_http_requests_total", Help: "Requests answered, by status."}, []string{"code"})
+	s.Metrics.MustRegister(requests)
+	a.Handler = promhttp.InstrumentHandlerCounter(requests, http.HandlerFunc(a.serve))
+	return a
+}
+
+func document() huma.Config {
+	config := huma.DefaultConfig("Rig", "1")
+	config.Info.Description = "The API of rigd. Errors are RFC 9457 problems, whose type is urn:rig: and a code."
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // they would load scripts from outside, and add fields to replies
+	config.RejectUnknownQueryParameters = true
+	config.Transformers = []huma.Transformer{explainValidation}
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	return config
+}
+
+// reply is a response with a JSON body.
+type reply[T any] struct{ Body T }
+
+// body is a request with a JSON body and no parameters.
+type body[T any] struct{ Body T }
+
+// operation describes a route given as "METHOD /path".
+func operation(route, id, summary string) huma.Operation {
+	method, path, _ := strings.Cut(route, " ")
+	op := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: -1, BodyReadTimeout: -1}
+	if method == http.MethodPost {
+		op.Parameters = []*huma.Param{{
+			Name: "Idempotency-Key", In: "header", Schema: &huma.Schema{Type: huma.TypeString, MaxLength: new(maxKey)},
+			Description: "A retry with the same key, within 24 hours, gets the first result and changes nothing.",
+		}}
+	}
+	return op
+}
+
+func creating(op huma.Operation) huma.Operation {
+	op.DefaultStatus = http.StatusCreated
+	return op
+}
+
+// handle registers a route whose handler gets its caller and returns its body.
+func handle[I, O any](a *API, op huma.Operation, handler func(context.Context, caller, *I) (O, error)) {
+	huma.Register(a.huma, op, func(ctx context.Context, in *I) (*reply[O], error) {
+		out, err := handler(ctx, callerOf(ctx), in)
+		if err != nil {
+			return nil, a.problem(ctx, err)
+		}
+		return &reply[O]{out}, nil
+	})
+}
+
+// done is the reply of a route that has nothing to report.
+func done(err error) (client.Done, error) { return client.Done{OK: true}, err }
+
+// convert maps a list, and never returns nil, so that an empty list is [] on the wire.
+func convert[From, To any](list []From, f func(From) To) []To {
+	out := make([]To, len(list))
+	for i, item := range list {
+		out[i] = f(item)
+	}
+	return out
+}
+
+// known turns the zero time, which stands for never or unknown, into null.
+func known(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC().Truncate(time.Millisecond))
+}

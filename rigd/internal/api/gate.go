@@ -1,0 +1,125 @@
+package api
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rig/rig/entities"
+	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/ident"
+)
+
+// maxInFlight bounds the requests that one token has under way, long polls
+// included, so that one caller cannot crowd out the others.
+const maxInFlight = 256
+
+// caller is who a request is from.
+type caller struct {
+	grant.Holder
+	run     *entities.Run // nil unless the token is a run's
+	expires time.Time
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) caller {
+	c, _ := ctx.Value(callerKey{}).(caller)
+	return c
+}
+
+// identify returns the caller whose token has this hash.
+func (a *API) identify(hash string) (c caller, err error) {
+	name, role := "", grant.Entity
+	if token, minted := a.Tokens.Find(hash); minted {
+		name, role, c.expires, err = token.Name, token.Role, token.ExpiresAt, token.Usable(time.Now())
+	} else if c.run = a.Entities.RunByToken(hash); c.run != nil {
+		name = c.run.Entity()
+	} else if hash == a.SelfCheckHash {
+		name = ident.SelfCheck(a.Roster.Config().Host)
+	} else {
+		err = fault.Unauthenticated.Errorf("this token is not known here; a run's token ends with its run")
+	}
+	if err == nil {
+		c.Holder, err = a.Roster.Holder(name, role)
+	}
+	return c, err
+}
+
+// gate keeps the requests that are under way, so that losing a token or a grant
+// also ends the long polls and streams that were opened with it.
+type gate struct {
+	mu      sync.Mutex
+	byToken map[string]map[*visit]struct{}
+	closed  error
+}
+
+type visit struct {
+	grants []grant.Grant
+	end    context.CancelCauseFunc
+}
+
+// admit returns the context of a request by the token with this hash, and a function to call when it is over.
+func (a *API) admit(ctx context.Context, hash string) (context.Context, func(), error) {
+	g := &a.gate
+	g.mu.Lock() // held across identify, so that no revocation falls between that and the entry below
+	defer g.mu.Unlock()
+	c, err := a.identify(hash)
+	switch {
+	case g.closed != nil:
+		return nil, nil, g.closed
+	case err != nil:
+		return nil, nil, err
+	case len(g.byToken[hash]) >= maxInFlight:
+		return nil, nil, fault.Busy.Errorf("this token has %d requests under way, which is the limit; retry when some are done", maxInFlight)
+	case g.byToken == nil:
+		g.byToken = map[string]map[*visit]struct{}{}
+	}
+	if g.byToken[hash] == nil {
+		g.byToken[hash] = map[*visit]struct{}{}
+	}
+	ctx, end := context.WithCancelCause(context.WithValue(ctx, callerKey{}, c))
+	v, stopExpiry := &visit{c.Grants, end}, func() bool { return false }
+	if g.byToken[hash][v] = struct{}{}; !c.expires.IsZero() {
+		stopExpiry = time.AfterFunc(time.Until(c.expires), func() { end(fault.Unauthenticated.Errorf("this token has just expired")) }).Stop
+	}
+	return ctx, func() {
+		stopExpiry()
+		end(nil)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if delete(g.byToken[hash], v); len(g.byToken[hash]) == 0 {
+			delete(g.byToken, hash)
+		}
+	}, nil
+}
+
+// Recheck ends the requests whose token no longer works, or has lost a grant.
+func (a *API) Recheck() {
+	a.gate.mu.Lock()
+	defer a.gate.mu.Unlock()
+	for hash, visits := range a.gate.byToken {
+		c, err := a.identify(hash)
+		for v := range visits {
+			if err != nil {
+				v.end(err)
+			} else if slices.ContainsFunc(v.grants, func(g grant.Grant) bool { return !slices.Contains(c.Grants, g) }) {
+				v.end(fault.Unavailable.Errorf("the grants of %s changed during the request; make it again", c.Name))
+			}
+		}
+	}
+}
+
+// Close ends every request that is under way, and refuses new ones.
+func (a *API) Close() {
+	a.gate.mu.Lock()
+	defer a.gate.mu.Unlock()
+	a.gate.closed = fault.Unavailable.Errorf("rigd is stopping; retry with the same key")
+	for _, visits := range a.gate.byToken {
+		for v := range visits {
+			v.end(a.gate.closed)
+		}
+	}
+}

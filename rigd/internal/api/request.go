@@ -1,0 +1,186 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/identity"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
+)
+
+// Limits on a request.
+const (
+	maxBody     = 1 << 20
+	maxDepth    = 32
+	maxKey      = 255
+	bodyTimeout = 30 * time.Second
+	// replyTimeout bounds a whole reply, and is longer than any wait. A stream renews it as it goes.
+	replyTimeout = 2 * time.Hour
+)
+
+func (a *API) serve(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTimeout))
+	if _, pattern := a.mux.Handler(r); pattern == "" {
+		a.noRoute(w, r)
+		return
+	}
+	if !strings.HasPrefix(r.URL.Path, "/v1/") && isLocal(r) {
+		a.mux.ServeHTTP(w, r)
+		return
+	}
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		a.problem(r.Context(), fault.Unauthenticated.Errorf(`there is no token; send "Authorization: Bearer TOKEN"`)).write(w)
+		return
+	}
+	ctx, leave, err := a.admit(r.Context(), identity.Hash(strings.TrimSpace(token)))
+	if err != nil {
+		a.problem(r.Context(), err).write(w)
+		return
+	}
+	defer leave()
+	if ctx, err = a.prepare(ctx, w, r); err != nil {
+		a.problem(r.Context(), err).write(w)
+		return
+	}
+	a.mux.ServeHTTP(w, r.WithContext(ctx))
+}
+
+// isLocal reports whether a request came over loopback or the Unix socket.
+func isLocal(r *http.Request) bool {
+	from, err := netip.ParseAddrPort(r.RemoteAddr)
+	return r.TLS == nil && (err != nil || from.Addr().IsLoopback())
+}
+
+func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		if _, pattern := a.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "" {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		a.problem(r.Context(), fault.NotFound.Errorf("there is no route %.200q; GET /openapi.json lists them", r.URL.Path)).write(w)
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	newRefusal(http.StatusMethodNotAllowed, fault.Malformed, "this route takes "+strings.Join(allowed, " or ")).write(w)
+}
+
+// prepare checks what all routes share, and returns a context that carries the
+// request's origin and operation.
+func (a *API) prepare(ctx context.Context, w http.ResponseWriter, r *http.Request) (context.Context, error) {
+	c := callerOf(ctx)
+	a.Roster.Saw(c.Name, time.Now())
+	origin := journal.Origin{Host: a.Roster.Config().Host, Actor: c.Name, Trace: journal.TraceFrom(r.Header.Get("Traceparent"))}
+	if c.run != nil {
+		origin.Run = c.run.ID()
+	}
+	ctx = journal.WithOrigin(ctx, origin)
+	if err := checkURL(r.URL); err != nil || r.Method != http.MethodPost {
+		return ctx, err
+	}
+	text, err := readBody(w, r)
+	if err != nil {
+		return ctx, err
+	}
+	// The body is JSON whatever the header says, since curl -d calls it a form.
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(text)), int64(len(text))
+	r.Header.Set("Content-Type", "application/json")
+	key := r.Header.Get("Idempotency-Key")
+	if len(key) > maxKey {
+		return ctx, fault.Invalid.Errorf("Idempotency-Key is %d bytes; the limit is %d", len(key), maxKey)
+	} else if key == "" {
+		return ctx, nil
+	}
+	canonical := jsontext.Value(bytes.Clone(text))
+	if err := canonical.Canonicalize(); err != nil {
+		return ctx, fault.Malformed.Errorf("the body is not valid JSON: %.300s", err)
+	}
+	return store.WithOperation(ctx, store.Operation{
+		ID: digest(string(c.Role), c.Name, r.URL.Path, key), Digest: digest(r.URL.Query().Encode(), string(canonical)),
+	}), nil
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:])
+}
+
+// checkURL refuses what a handler would otherwise misread or silently drop.
+func checkURL(u *url.URL) error {
+	parameters, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return fault.Malformed.Errorf("the query is malformed (%.100s); percent-encode its values", err)
+	}
+	texts := []string{u.Path}
+	for name, values := range parameters {
+		if texts = append(texts, values...); len(values) > 1 {
+			return fault.Malformed.Errorf("the parameter %.40q is given twice; give it once", name)
+		}
+	}
+	if all := strings.Join(texts, " "); strings.Contains(all, "\x00") || strings.ToValidUTF8(all, "") != all {
+		return fault.Malformed.Errorf("the URL holds a NUL character, or is not UTF-8")
+	}
+	return nil
+}
+
+// readBody returns a body that is one JSON object within the limits. No body stands for {}.
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	tooLarge := fault.TooLarge.Errorf("the body is over the limit of 1MiB")
+	if r.ContentLength > maxBody {
+		return nil, tooLarge
+	}
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+	text, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
+	switch {
+	case err != nil:
+		return nil, fault.Malformed.Errorf("cannot read the body: %w", err)
+	case len(text) > maxBody:
+		return nil, tooLarge
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))); len(text) == 0 {
+		return []byte("{}"), nil
+	}
+	return text, checkJSON(text)
+}
+
+// checkJSON refuses what encoding/json would accept and misread: duplicate keys and invalid UTF-8.
+func checkJSON(text []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
+	if decoder.PeekKind() != '{' {
+		return fault.Malformed.Errorf(`the body is not a JSON object; write it as in {"text": "hello"}`)
+	}
+	for {
+		if _, err := decoder.ReadToken(); err != nil {
+			return fault.Malformed.Errorf("the body is not valid JSON: %.300s", strings.TrimPrefix(err.Error(), "jsontext: "))
+		}
+		if decoder.StackDepth() > maxDepth {
+			return fault.Malformed.Errorf("the body nests more than %d deep", maxDepth)
+		}
+		if decoder.StackDepth() == 0 {
+			break
+		}
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return fault.Malformed.Errorf("text follows the body's JSON object; send one object")
+	}
+	return nil
+}

@@ -1,0 +1,178 @@
+// Package daemon wires the parts of rigd together and runs them.
+//
+// Parts are opened in the order of their dependencies and closed in reverse. All
+// that can refuse a start (the lock, the ports, the stores) comes before the first
+// agent is touched.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/rig/rig/agora"
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/entities"
+	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/identity"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/release"
+	"github.com/rig/rig/internal/store"
+	"github.com/rig/rig/loom"
+	"github.com/rig/rig/rigd/internal/api"
+	"github.com/rig/rig/rigd/internal/metrics"
+	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/watchdog"
+)
+
+// stuckAfter is how far past its time a tick may come before the main loop counts as stuck.
+const stuckAfter = time.Minute
+
+// Options are what a daemon needs of its process.
+type Options struct {
+	Load    func() (*configs.Config, error) // reads the configuration again
+	Log     zerolog.Logger
+	Signals <-chan os.Signal
+}
+
+type daemon struct {
+	Options
+	closers []func()
+
+	dir          *dataDir
+	listeners    *listeners
+	host, shared *store.Store
+	recorder     *journal.Recorder
+	tokens       *identity.Tokens
+	roster       *roster.Roster
+	loom         *loom.Loom
+	agora        *agora.Agora
+	entities     *entities.Host
+	watchdog     *watchdog.Watchdog
+	capabilities *watchdog.Capabilities
+	api          *api.API
+	metrics      *metrics.Metrics
+	systemd      serviceManager
+	ended        endedRuns
+	sweep        chan struct{} // budgets may have been lowered
+
+	// declare brings the capabilities in line with a configuration.
+	declare   func(*configs.Config)
+	reloading sync.Mutex
+	nextTick  atomic.Pointer[time.Time]
+	shutdown  func()        // starts to stop the agents, once
+	stopped   chan struct{} // they are gone
+}
+
+// Run runs a daemon until a signal or a command ends it.
+func Run(ctx context.Context, config *configs.Config, opts Options) error {
+	ctx = journal.WithOrigin(ctx, journal.Origin{Host: config.Host, Actor: journal.Daemon})
+	d := &daemon{Options: opts, systemd: newServiceManager(opts.Log), stopped: make(chan struct{}), sweep: make(chan struct{}, 1)}
+	d.nextTick.Store(new(time.Now()))
+	d.shutdown = sync.OnceFunc(func() {
+		d.Log.Info().Msg("stopping the agents")
+		d.systemd.stopping()
+		go func() { // the main loop waits for it
+			d.entities.Shutdown()
+			close(d.stopped)
+		}()
+	})
+	defer d.close()
+	for _, open := range []func(context.Context, *configs.Config) error{d.claim, d.openStores, d.openServices, d.supervise, d.serve} {
+		if err := open(ctx, config); err != nil {
+			return err
+		}
+	}
+	d.emit(ctx, event.HostStarted, fmt.Sprintf("rigd %s, pid %d", release.Version(), os.Getpid()))
+	d.Log.Info().Str("host", config.Host).Str("url", "http://"+config.Listen).Str("data_dir", string(config.DataDir)).Msg("ready")
+	d.systemd.ready()
+	d.emit(ctx, event.HostStopped, d.loop(ctx))
+	return nil
+}
+
+// loop returns when it is time to exit, with the reason.
+func (d *daemon) loop(ctx context.Context) string {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for interrupted := false; ; {
+		select {
+		case <-d.stopped:
+			return "shut down, with its agents"
+		case <-timer.C:
+			timer.Reset(d.tick(ctx))
+		case s := <-d.Signals:
+			switch {
+			case s == syscall.SIGHUP:
+				_, _ = d.Reload(ctx) // it leaves an event either way
+			case s == syscall.SIGINT:
+				interrupted = true
+				d.shutdown()
+			case !interrupted: // or else some agents would be stopped and some not
+				d.systemd.stopping()
+				return "exited on SIGTERM, and left its agents running"
+			}
+		}
+	}
+}
+
+// tick does what is quick and regular, and returns the time until the next.
+func (d *daemon) tick(ctx context.Context) time.Duration {
+	now := time.Now()
+	pause := min(d.roster.Config().Watchdog.Interval.Duration(), d.systemd.pingEvery)
+	d.nextTick.Store(new(now.Add(pause)))
+	d.capabilities.ReportLosses(ctx, now)
+	d.checkDisk(ctx)
+	d.systemd.ping(d.Turning())
+	return pause
+}
+
+// Turning implements [api.Daemon].
+func (d *daemon) Turning() error {
+	now := time.Now()
+	err := errors.Join(d.watchdog.Turning(now), d.entities.Turning(now))
+	if due := *d.nextTick.Load(); now.Sub(due) > stuckAfter {
+		err = errors.Join(err, fmt.Errorf("the main loop has not ticked since %s", due.Format(time.RFC3339)))
+	}
+	return err
+}
+
+// Shutdown implements [api.Daemon].
+func (d *daemon) Shutdown(context.Context) {
+	d.shutdown()
+	<-d.stopped
+}
+
+// emit leaves an event about the host.
+func (d *daemon) emit(ctx context.Context, what event.Type, reason string) {
+	d.recorder.Emit(journal.New(ctx, what, "", struct {
+		Reason string `json:"reason"`
+	}{reason}))
+}
+
+// onClose has close run before all that was registered earlier.
+func (d *daemon) onClose(closer func()) { d.closers = append(d.closers, closer) }
+
+// spawn runs a loop until the daemon closes.
+func (d *daemon) spawn(ctx context.Context, loop func(context.Context)) {
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { loop(ctx) })
+	d.onClose(func() {
+		stop()
+		running.Wait()
+	})
+}
+
+func (d *daemon) close() {
+	for _, closer := range slices.Backward(d.closers) {
+		closer()
+	}
+}

@@ -1,0 +1,170 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/rig/rig/agora"
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/entities"
+	"github.com/rig/rig/internal/identity"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
+	"github.com/rig/rig/loom"
+	"github.com/rig/rig/rigd/internal/api"
+	"github.com/rig/rig/rigd/internal/metrics"
+	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/watchdog"
+)
+
+// Check reports what a start would be refused for, as far as that shows without starting.
+func Check(c *configs.Config) error {
+	_, err := loadCertificate(c.TLS)
+	return err
+}
+
+// claim takes the data directory and the ports. Connections wait until serve.
+func (d *daemon) claim(ctx context.Context, c *configs.Config) (err error) {
+	if d.dir, err = lockDataDir(string(c.DataDir)); err != nil {
+		return err
+	}
+	d.onClose(d.dir.unlock)
+	if d.listeners, err = listen(ctx, c); err != nil {
+		return err
+	}
+	d.onClose(d.listeners.close)
+	return nil
+}
+
+func hostSchemas() []store.Schema {
+	return []store.Schema{journal.Schema(), identity.Schema(), entities.Schema(), watchdog.Schema(), roster.Schema()}
+}
+
+func sharedSchemas() []store.Schema {
+	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema()}
+}
+
+func (d *daemon) openStores(ctx context.Context, _ *configs.Config) (err error) {
+	d.dir.spendReserve()
+	if d.host, err = d.openEmbedded("host"); err != nil {
+		return err
+	}
+	if d.shared, err = d.openEmbedded("shared"); err != nil {
+		return err
+	}
+	// Neither is migrated unless both can be used.
+	if err := cmp.Or(d.host.Check(ctx, hostSchemas()...), d.shared.Check(ctx, sharedSchemas()...)); err != nil {
+		return err
+	}
+	return cmp.Or(d.host.Migrate(ctx, hostSchemas()...), d.shared.Migrate(ctx, sharedSchemas()...))
+}
+
+func (d *daemon) openEmbedded(name string) (*store.Store, error) {
+	s, err := store.OpenEmbedded(name, d.dir.file(name+".db"))
+	if err == nil {
+		d.onClose(func() { d.warn(s.Close(), "cannot close the "+name+" store") })
+	}
+	return s, err
+}
+
+func (d *daemon) openServices(ctx context.Context, c *configs.Config) (err error) {
+	d.recorder = journal.NewRecorder(d.host, d.Log)
+	d.spawn(ctx, d.recorder.Run)
+	if d.tokens, err = identity.Open(ctx, d.host, d.shared, d.dir.file("owner.token")); err != nil {
+		return err
+	}
+	if d.roster, err = roster.Open(ctx, c, d.tokens.People, d.host, d.recorder); err != nil {
+		return err
+	}
+	d.onClose(d.roster.SaveSightings)
+	d.loom, d.agora = loom.New(d.shared, d.roster, time.Now), agora.New(d.shared, d.roster, time.Now)
+	d.spawn(ctx, func(ctx context.Context) { d.agora.Run(ctx, d.Log) })
+	for _, source := range []*store.Store{d.host, d.shared} {
+		bridge := d.agora.NewBridge(source, func() []configs.BridgeRule { return d.roster.Config().Bridge })
+		d.spawn(ctx, func(ctx context.Context) { bridge.Run(ctx, d.Log) })
+	}
+	return nil
+}
+
+func (d *daemon) supervise(ctx context.Context, c *configs.Config) error {
+	keeper, err := findKeeper()
+	if err != nil {
+		return err
+	}
+	d.watchdog = watchdog.New(d.recorder, c.Watchdog.Interval.Duration())
+	d.ended.wake = make(chan struct{}, 1)
+	d.entities, err = entities.Open(ctx, entities.Options{
+		Host: c.Host, DataDir: string(c.DataDir), URL: "http://" + c.Listen, Keeper: keeper, Environ: os.Environ(),
+		Store: d.host, Recorder: d.recorder, Log: d.Log, Random: rand.Float64,
+		RunStarted: d.watchdog.Look, RunEnded: d.ended.add,
+	}, c.Entities)
+	if err != nil {
+		return err
+	}
+	d.onClose(d.entities.Close)
+	d.capabilities, err = watchdog.OpenCapabilities(ctx, d.host, d.recorder, d.entities, func(spec *configs.Entity) bool {
+		return spec.Mode != configs.External && d.entities.Paused(spec.Name)
+	})
+	return err
+}
+
+// findKeeper prefers the keeper that was installed with this rigd.
+func findKeeper() (string, error) {
+	const name = "rig-keeper"
+	self, _ := os.Executable() // without it, there is still PATH
+	for _, candidate := range []string{filepath.Join(filepath.Dir(self), name), name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return filepath.Abs(path)
+		}
+	}
+	return "", fmt.Errorf("cannot find %s beside %s or on PATH; install the two together", name, self)
+}
+
+// serve opens the API, and then starts all that judges agents by their use of it.
+func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
+	secret, hash := identity.NewSecret()
+	checks, err := d.newSelfChecks(c, secret)
+	if err != nil {
+		return err
+	}
+	d.metrics = metrics.New(metrics.Sources{
+		Host: c.Host, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities, Roster: d.roster,
+		Loom: d.loom, Agora: d.agora, Recorder: d.recorder, Stores: []*store.Store{d.host, d.shared}, FreeBytes: d.dir.freeBytes,
+	})
+	d.api = api.New(api.Services{
+		Daemon: d, Roster: d.roster, Tokens: d.tokens, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities,
+		Loom: d.loom, Agora: d.agora, Events: journal.Reader{Host: d.recorder, Shared: d.shared}, HostStore: d.host,
+		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash,
+	})
+	probing, stopProbing := context.WithCancel(ctx)
+	d.declare = func(c *configs.Config) {
+		d.capabilities.Declare(probing, c.Entities, checks.list(), c.Watchdog.ProveEvery.Duration())
+	}
+	d.declare(c) // first, so that no scrape finds a gauge missing
+	d.onClose(d.listeners.serve(d.api, d.Log))
+	d.onClose(func() {
+		stopProbing()
+		d.reloading.Lock() // a reload that is under way may still start probers
+		defer d.reloading.Unlock()
+		d.declare = func(*configs.Config) {}
+		d.capabilities.Wait()
+		checks.client.Close()
+	})
+	d.spawn(ctx, func(ctx context.Context) { d.watchdog.Run(ctx, d.runs, d.entities) })
+	d.spawn(ctx, d.settleRuns)
+	d.spawn(ctx, d.keepUp)
+	return nil
+}
+
+func (d *daemon) runs() (runs []watchdog.Run) {
+	for _, run := range d.entities.Runs() {
+		runs = append(runs, run)
+	}
+	return runs
+}

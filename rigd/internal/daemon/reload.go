@@ -1,0 +1,94 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/rigd/client"
+)
+
+// Reload implements [api.Daemon].
+func (d *daemon) Reload(ctx context.Context) (client.Reloaded, error) {
+	d.reloading.Lock()
+	defer d.reloading.Unlock()
+	d.systemd.reloading()
+	defer d.systemd.ready()
+	before := d.roster.Config()
+	next, err := d.loadNext(before)
+	if d.metrics.Reloaded(err == nil); err != nil {
+		reason := strings.ToValidUTF8(err.Error(), "\uFFFD")
+		d.emit(ctx, event.ConfigRejected, reason)
+		return client.Reloaded{}, fault.Invalid.Errorf("cannot reload, so the last good configuration stays in force:\n%s", reason)
+	}
+	d.roster.Set(next)
+	d.api.Recheck()
+	d.entities.Apply(next.Entities)
+	d.watchdog.SetInterval(next.Watchdog.Interval.Duration())
+	d.declare(next)
+	d.sweepSoon()
+	changes := difference(before.Entities, next.Entities)
+	d.recorder.Emit(journal.New(ctx, event.ConfigReloaded, "", struct {
+		client.Reloaded
+		Reason string `json:"reason"`
+	}{changes, fmt.Sprintf("%d added, %d changed, %d removed", len(changes.Added), len(changes.Changed), len(changes.Removed))}))
+	return changes, nil
+}
+
+// loadNext reads the configuration and puts its certificate in force, unless it must be refused.
+func (d *daemon) loadNext(before *configs.Config) (*configs.Config, error) {
+	next, err := d.Load()
+	if err != nil {
+		return nil, err
+	}
+	was := fixedSettings(before)
+	for i, is := range fixedSettings(next) {
+		if is != was[i] {
+			return nil, fmt.Errorf("%s: a reload cannot change it from %q to %q; put it back, or restart rigd", is.key, was[i].value, is.value)
+		}
+	}
+	certificate, err := loadCertificate(next.TLS)
+	if err != nil {
+		return nil, err
+	}
+	d.listeners.certificate.Store(certificate)
+	return next, nil
+}
+
+type setting struct{ key, value string }
+
+// fixedSettings are those that hold for the life of a daemon.
+func fixedSettings(c *configs.Config) []setting {
+	secure := ""
+	if c.TLS != nil {
+		secure = c.TLS.Listen
+	}
+	return []setting{{"host", c.Host}, {"data_dir", string(c.DataDir)}, {"listen", c.Listen}, {"tls.listen", secure}}
+}
+
+func difference(before, after []configs.Entity) client.Reloaded {
+	changes := client.Reloaded{Added: []string{}, Changed: []string{}, Removed: []string{}}
+	left := map[string]*configs.Entity{}
+	for i := range before {
+		left[before[i].Name] = &before[i]
+	}
+	for _, spec := range after {
+		if old := left[spec.Name]; old == nil {
+			changes.Added = append(changes.Added, spec.Name)
+		} else if !reflect.DeepEqual(*old, spec) {
+			changes.Changed = append(changes.Changed, spec.Name)
+		}
+		delete(left, spec.Name)
+	}
+	for _, spec := range before {
+		if left[spec.Name] != nil {
+			changes.Removed = append(changes.Removed, spec.Name)
+		}
+	}
+	return changes
+}

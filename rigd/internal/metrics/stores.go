@@ -1,0 +1,67 @@
+package metrics
+
+import (
+	"context"
+	"time"
+
+	"github.com/rig/rig/internal/ident"
+)
+
+// readTimeout keeps a store that does not answer from holding up the gauges that need none.
+const readTimeout = time.Second
+
+func (s Sources) memory(out scrape) {
+	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
+	defer cancel()
+	bytes := out.gauge("rig_memory_bytes", "What a tier of memory holds.", "entity", "tier")
+	budget := out.gauge("rig_memory_budget_bytes", "What it may hold.", "entity", "tier")
+	entries := out.gauge("rig_memory_entries", "Memories in a tier.", "entity", "tier")
+	evicted := out.counter("rig_memory_evictions_total", "Memories evicted from a tier.", "entity", "tier")
+	all, _ := s.Loom.AllUsage(ctx) // the loom capability shows a failure
+	for _, u := range all {
+		if tier := string(u.Tier); !ident.IsSelfCheck(u.Entity) {
+			bytes(float64(u.Bytes), u.Entity, tier)
+			budget(float64(u.Budget.MaxBytes), u.Entity, tier)
+			entries(float64(u.Count), u.Entity, tier)
+			evicted(float64(u.Evicted), u.Entity, tier)
+		}
+	}
+}
+
+func (s Sources) mail(out scrape) {
+	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
+	defer cancel()
+	waiting := out.gauge("rig_inbox_messages", "Mail that is queued or delivered, and not yet acknowledged.", "entity")
+	dead := out.gauge("rig_inbox_dead_letters", "Mail that ran out of attempts.", "entity")
+	depths, _ := s.Agora.Depths(ctx) // the agora capability shows a failure
+	for _, d := range depths {
+		waiting(float64(d.Open), d.Name)
+		dead(float64(d.Dead), d.Name)
+	}
+}
+
+func (s Sources) stores(out scrape) {
+	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
+	defer cancel()
+	batches := out.counter("rig_store_batches_total", "Batches committed.", "store")
+	groups := out.counter("rig_store_transactions_total", "Transactions that carried those batches.", "store")
+	failures := out.counter("rig_store_failures_total", "Batches that could not be written.", "store")
+	queued := out.gauge("rig_store_queued_batches", "Batches that wait for a commit.", "store")
+	size := out.gauge("rig_store_size_bytes", "Size of the database.", "store")
+	for _, db := range s.Stores {
+		stats := db.Stats()
+		batches(float64(stats.Batches), db.Name())
+		groups(float64(stats.Groups), db.Name())
+		failures(float64(stats.Failures), db.Name())
+		queued(float64(stats.Queued), db.Name())
+		if bytes, err := db.Size(ctx); err == nil {
+			size(float64(bytes), db.Name())
+		}
+	}
+	backlog := s.Recorder.Backlog()
+	out.gauge("rig_journal_unsaved_records", "Records of supervision that wait in memory for the host store.")(float64(backlog.Unsaved))
+	out.counter("rig_journal_dropped_records_total", "Those that were given up.")(float64(backlog.Dropped))
+	if free, err := s.FreeBytes(); err == nil {
+		out.gauge("rig_data_dir_free_bytes", "Free space on the data directory's disk.")(float64(free))
+	}
+}
