@@ -19,7 +19,7 @@ test:
 
 # Rewrites the files that are made from code: the configuration's schema and the OpenAPI document.
 generate:
-	RIG_GENERATE=1 $(GO) test -count=1 -run 'IsCurrent' ./configs ./rigd/internal/api
+	RIG_GENERATE=1 $(GO) test -count=1 -run 'IsCurrent' ./configs ./integration
 
 lint:
 	$(GO) vet ./...

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/textfile"
 )
 
 // Overrides replace a file's host settings. An empty field replaces nothing.
@@ -45,12 +47,21 @@ func Find() (string, error) {
 // DataDir returns the data directory that a file names, whatever else is wrong
 // with the file. A daemon can thus be reached while its configuration is broken.
 func DataDir(path string) (string, error) {
-	doc, err := readDocument(path)
+	text, err := textfile.Read(path, maxFileBytes)
+	if err != nil {
+		return "", err
+	}
+	doc, err := parseDocument(path, text)
+	if err != nil { // the one line that matters may still be good
+		doc, err = parseDocument(path, dataDirLine.Find(text))
+	}
 	if n := lookup(doc.root, "data_dir"); n != nil && n.Value != "" {
 		return string(resolve(doc.dir, n.Value)), nil
 	}
 	return string(resolve(doc.dir, "data")), err
 }
+
+var dataDirLine = regexp.MustCompile(`(?m)^data_dir:.*$`)
 
 // Load reads a configuration and the files that it includes. The error of a
 // configuration that is refused is [Problems].

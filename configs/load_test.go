@@ -197,3 +197,15 @@ func TestEverySettingInTheStarterCanBeSwitchedOn(t *testing.T) {
 		t.Errorf("%d entities", len(c.Entities))
 	}
 }
+
+func TestTheDataDirectoryIsFoundInABrokenFile(t *testing.T) {
+	for text, want := range map[string]string{"data_dir: state # here\r\nentities: [": "state", "entities: [": "data", "": "data"} {
+		dir := t.TempDir()
+		if err := os.WriteFile(dir+"/rig.yaml", []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := DataDir(dir + "/rig.yaml"); got != dir+"/"+want || err != nil {
+			t.Errorf("%q: got %s, %v", text, got, err)
+		}
+	}
+}

@@ -159,9 +159,8 @@ func (h *Host) canary() configs.Entity {
 // add starts a supervisor. It needs h.mu, as do the three functions below.
 func (h *Host) add(s *supervisor) {
 	predecessor := h.find(s.slot)
-	list := append(h.supervisors[s.entity], s)
-	slices.SortStableFunc(list, func(a, b *supervisor) int { return cmp.Compare(a.instance, b.instance) })
-	h.supervisors[s.entity] = list
+	h.supervisors[s.entity] = append(h.supervisors[s.entity], s)
+	slices.SortStableFunc(h.supervisors[s.entity], func(a, b *supervisor) int { return cmp.Compare(a.instance, b.instance) })
 	h.running.Go(func() {
 		if predecessor != nil {
 			<-predecessor.done // the instance was removed and added again, and its old run may still be stopping

@@ -138,8 +138,9 @@ func becomeUser(spec string, order *wire.Order, env map[string]string) error {
 	if os.Geteuid() != 0 {
 		return fmt.Errorf("only root can run a process as %s; run rigd as root, or remove user", spec)
 	}
-	order.SetUser = true
-	order.Groups, _ = account.GroupIds() // a user who is only a number has none
+	if order.SetUser = true; group == "" { // a group that is named is the only one
+		order.Groups, _ = account.GroupIds() // a user who is only a number has no others
+	}
 	return nil
 }
 

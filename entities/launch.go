@@ -22,9 +22,10 @@ import (
 	"github.com/rig/rig/internal/identity"
 )
 
-// digest identifies all that a run is given at its start, and so cannot change without a restart.
+// digest identifies what a run is given at its start, and so cannot change without a restart.
+// WATCHDOG_USEC is left out, so that tuning a rule restarts nothing.
 func (h *Host) digest(spec configs.Entity) string {
-	text, _ := json.Marshal([]any{spec.Process, spec.Logs, watchdogInterval(spec), h.opts.URL}) // plain data always marshals
+	text, _ := json.Marshal([]any{spec.Process, spec.Logs, h.opts.URL}) // plain data always marshals
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:12])
 }

@@ -20,7 +20,7 @@ import (
 
 // The parent-death signal fires when the thread that forked ends, and rigd looks
 // for the tree below the main thread. Only init can be sure to pin that thread.
-func init() { runtime.LockOSThread() }
+func init() { runtime.LockOSThread() } //nolint:gochecknoinits // see above
 
 // canaryLife bounds a canary whose daemon died before stopping it.
 const canaryLife = time.Minute

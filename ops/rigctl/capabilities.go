@@ -26,7 +26,9 @@ func (a *app) capabilities() *cobra.Command {
 
 func (a *app) prove() *cobra.Command {
 	return a.command("prove CAPABILITY", "Report that this entity has just done what the capability stands for", cobra.ExactArgs(1),
-		func(ctx context.Context, rig *client.Client, args []string) error { return a.done(rig.Prove(ctx, args[0]), "") })
+		func(ctx context.Context, rig *client.Client, args []string) error {
+			return a.done(rig.Prove(ctx, args[0]), "")
+		})
 }
 
 func (a *app) beat() *cobra.Command {

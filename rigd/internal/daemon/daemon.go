@@ -135,8 +135,9 @@ func (d *daemon) tick(ctx context.Context) time.Duration {
 }
 
 // Turning implements [api.Daemon].
-func (d *daemon) Turning() error {
-	now := time.Now()
+func (d *daemon) Turning() error { return d.turning(time.Now()) }
+
+func (d *daemon) turning(now time.Time) error {
 	err := errors.Join(d.watchdog.Turning(now), d.entities.Turning(now))
 	if due := *d.nextTick.Load(); now.Sub(due) > stuckAfter {
 		err = errors.Join(err, fmt.Errorf("the main loop has not ticked since %s", due.Format(time.RFC3339)))

@@ -1,0 +1,106 @@
+package integration
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rig/rig/rigd/client"
+)
+
+// inNamespaces runs the test again in new namespaces of these kinds, where it is
+// root, and reports whether this is that run.
+func inNamespaces(t *testing.T, kinds uintptr) bool {
+	t.Helper()
+	if os.Getenv("RIG_TEST_INSIDE") == t.Name() {
+		return true
+	}
+	t.Parallel()
+	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
+	again.Env = append(os.Environ(), "RIG_TEST_INSIDE="+t.Name(), "RIG_TEST_BIN="+bin)
+	again.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER | kinds, Pdeathsig: syscall.SIGKILL,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	out, err := again.CombinedOutput()
+	switch {
+	case err != nil && !errors.As(err, new(*exec.ExitError)):
+		t.Skipf("this user cannot make namespaces here: %v", err)
+	case err != nil:
+		t.Errorf("%v:\n%s", err, out)
+	case !strings.Contains(string(out), "--- PASS: "+t.Name()):
+		t.Skipf("%s", out)
+	}
+	return false
+}
+
+func TestAFullDiskStopsNoAgentAndLosesNothingAcknowledged(t *testing.T) {
+	if !inNamespaces(t, syscall.CLONE_NEWNS) {
+		return
+	}
+	h := newHost(t, `
+watchdog: {interval: 100ms, prove_every: 500ms}
+entities:
+  - {name: talker, command: 'while :; do seq 500; sleep 0.05; done'}
+  - {name: crasher, command: [puppet], restart: {cooldown: 0s}}`)
+	check(t, os.Mkdir(h.path("data"), 0o700))
+	if err := syscall.Mount("tmpfs", h.path("data"), "tmpfs", 0, "size=24m"); err != nil {
+		t.Skipf("this user cannot mount a file system here: %v", err)
+	}
+	t.Cleanup(func() {
+		if h.running() {
+			h.end(syscall.SIGINT)
+		}
+		check(t, syscall.Unmount(h.path("data"), syscall.MNT_DETACH))
+	})
+	h.start()
+	talker, crasher := h.pid("talker"), h.pid("crasher")
+	eventually(t, "space is set aside", func() bool { return h.read("data/reserve") != "" })
+	var acknowledged []string
+	write := func() error {
+		id, err := h.rig.Remember(t.Context(), client.NewMemory{Entity: "talker", Text: strings.Repeat(strconv.Itoa(len(acknowledged))+" ", 5000)})
+		if err == nil {
+			acknowledged = append(acknowledged, id)
+		}
+		return err
+	}
+	check(t, write())
+
+	if err := os.WriteFile(h.path("data/filler"), make([]byte, 24<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk gave %v", err)
+	}
+	var refusal error
+	eventually(t, "a write is refused", func() bool { refusal = write(); return refusal != nil })
+	refused(t, refusal, 507, "the disk is full")
+	h.awaitEvents("host.disk_full", "", 1)
+	h.awaitEvents("entity.output_dropped", "talker", 1)
+	h.awaitGauge("", "loom", "0")
+	check(t, identify(t, crasher).Signal(syscall.SIGKILL))
+	crasher = h.awaitReplacement("crasher", crasher)
+
+	for _, s := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		h.end(s)
+		h.start()
+		h.keeps("talker", talker)
+		h.keeps("crasher", crasher)
+		h.awaitEvents("host.disk_full", "", 1)
+	}
+
+	check(t, os.Remove(h.path("data/filler")))
+	h.awaitEvents("host.disk_recovered", "", 1)
+	check(t, write())
+	h.awaitGauge("", "loom", "1")
+	for _, id := range acknowledged {
+		got(h.rig.Memory(t.Context(), id)).must(t)
+	}
+	if count := got(h.rig.Usage(t.Context(), "talker")).must(t).Tiers["episodic"].Count; int(count) != len(acknowledged) {
+		t.Errorf("%d writes were acknowledged, and %d are stored", len(acknowledged), count)
+	}
+	eventually(t, "the log owns up to its gap", func() bool {
+		return strings.Contains(h.ctl("logs", "talker", "--all"), "bytes of output that could not be written")
+	})
+}

@@ -1,0 +1,88 @@
+package integration
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"testing"
+	"time"
+)
+
+// patience is how long a test waits for something that should take a moment. It
+// is long because only a failing test uses it up, and a loaded machine must not.
+const patience = 60 * time.Second
+
+// bin holds the binaries under test.
+var bin = os.Getenv("RIG_TEST_BIN")
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "4") // the tests mostly wait; the command line can still change it
+	if bin != "" {
+		os.Exit(m.Run()) // a test that runs again inside a namespace
+	}
+	status, err := 1, build()
+	if err == nil {
+		status = m.Run()
+	} else {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	_ = os.RemoveAll(bin)
+	os.Exit(status)
+}
+
+// build gives rigd the race detector if the tests have it.
+func build() (err error) {
+	if bin, err = os.MkdirTemp("", "rig-bin-"); err != nil {
+		return err
+	}
+	if err := os.Chmod(bin, 0o755); err != nil { // some agents run as another user
+		return err
+	}
+	race := "-race=false"
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		race = "-race"
+	}
+	for _, targets := range [][]string{{race, "../rigd"}, {"../ops/rigctl", "../ops/rig-demo", "../entities/rig-keeper", "./internal/puppet"}} {
+		if out, err := exec.Command("go", append([]string{"build", "-o", bin + "/"}, targets...)...).CombinedOutput(); err != nil {
+			return fmt.Errorf("cannot build %s: %w\n%s", targets, err, out)
+		}
+	}
+	return nil
+}
+
+func binary(name string) string { return filepath.Join(bin, name) }
+
+// eventually polls until the condition holds.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain until %s", what)
+		}
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// result lets a call's two results be checked in one expression: got(call()).must(t).
+type result[T any] struct {
+	value T
+	err   error
+}
+
+func got[T any](value T, err error) result[T] { return result[T]{value, err} }
+
+func (r result[T]) must(t *testing.T) T {
+	t.Helper()
+	check(t, r.err)
+	return r.value
+}
