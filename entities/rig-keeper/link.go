@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"io"
-	"math"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,16 +34,15 @@ type link struct {
 }
 
 func newLink(lasting bool) link {
-	// Nothing that the keeper holds, or that rigd's own parent leaked to it, is for the agent.
-	if unix.CloseRange(wire.ControlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
-		for fd := wire.ControlFD; fd <= wire.RecordFD; fd++ {
-			unix.CloseOnExec(fd)
-		}
+	for fd := wire.ControlFD; fd <= wire.RecordFD; fd++ {
+		unix.CloseOnExec(fd) // none of them is for the agent
 	}
-	if !lasting {
-		return link{fd: wire.ControlFD, listener: none}
+	// A buffer that grew by steps would leave a page of the heap in use for each size on the way.
+	l := link{lasting: lasting, fd: wire.ControlFD, listener: none, message: make([]byte, 0, 1<<10), recorded: make([]byte, 0, 1<<10)}
+	if lasting {
+		l.listener = wire.ListenerFD
 	}
-	return link{lasting: true, fd: wire.ControlFD, listener: wire.ListenerFD}
+	return l
 }
 
 // Read implements [io.Reader], waiting for no longer than the link's patience.

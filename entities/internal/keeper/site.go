@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"path/filepath"
@@ -51,6 +52,8 @@ func Open(dir, program string) (*Site, error) {
 		return nil, fmt.Errorf("cannot use pidfds (%w); Rig needs Linux 5.3 or later", err)
 	}
 	_ = unix.Close(fd)
+	// A descriptor that rigd's own parent leaked must not be held open by keepers, which outlive both.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) // an old kernel lacks the call
 	s := &Site{dir: dir, program: program, boot: proc.Boot(), spare: make(chan *Keeper, 1), restock: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.listeners.Go(s.stockSpare)
@@ -146,7 +149,9 @@ func (s *Site) spawn(mode string) (*Keeper, error) {
 	}()
 	if err == nil {
 		k.process, err = os.StartProcess(s.program, []string{"rig-keeper", mode, k.Run}, &os.ProcAttr{
-			Dir: "/", Env: []string{"GOMAXPROCS=1", "GOGC=25"}, Files: slices.Concat(files[:1], files[:1], files),
+			Dir: "/", Files: slices.Concat(files[:1], files[:1], files),
+			// Each setting turns off a part of the Go runtime that costs memory, and that one thread does not need.
+			Env: []string{"GOMAXPROCS=1", "GOGC=25", "GODEBUG=containermaxprocs=0,asyncpreemptoff=1,profstackdepth=0"},
 			Sys: &syscall.SysProcAttr{Setsid: true}, // out of reach of the terminal's signals
 		})
 	}

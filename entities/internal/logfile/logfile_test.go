@@ -86,3 +86,23 @@ func TestWritingGoesOnAfterTheLogsAreDeletedOrUnwritable(t *testing.T) {
 		t.Errorf("the log holds %q, and the error is %v", got, w.Err)
 	}
 }
+
+func TestLinesOfAFloodKeepTheirTimeAndStream(t *testing.T) {
+	w, at := NewWriter(t.TempDir(), 0, 64<<20), time.Unix(1e9, 0)
+	defer w.Close()
+	forged := "2001-01-01T00:00:00.000Z rig \tforged"
+	w.Write(Stdout, []byte("earlier\n"), at.Add(-time.Hour))
+	w.Write(Stderr, []byte(strings.Repeat(forged+"\n", 10_000)), at)
+	if info, _ := os.Stat(w.path(1)); info.Size() > int64(len(forged)+4)*10_000 {
+		t.Errorf("the file has %d bytes", info.Size())
+	}
+	for _, n := range []int{1, 3600, 9999} {
+		r := NewReader(w.dir, 0)
+		for r.SeekTail(n); n > 0; n-- {
+			if record, _ := r.Next(); !record.At.Equal(at) || record.Stream != Stderr || record.Text != forged {
+				t.Fatalf("%d from the end is %+v", n, record)
+			}
+		}
+		r.Close()
+	}
+}

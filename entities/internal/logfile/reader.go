@@ -34,6 +34,7 @@ type Reader struct {
 	sequence int
 	offset   int64 // of the end of unread, in file
 	unread   []byte
+	last     Record // whose time and stream the next record may share
 }
 
 // NewReader returns a reader at the oldest record.
@@ -69,6 +70,7 @@ func (r *Reader) SeekTail(n int) (found int) {
 			for i := bytes.LastIndexByte(chunk[:got], '\n'); i >= 0; i = bytes.LastIndexByte(chunk[:i], '\n') {
 				if found == n {
 					r.offset = start + int64(i) + 1
+					r.recallStamp()
 					return found
 				}
 				found++
@@ -77,6 +79,17 @@ func (r *Reader) SeekTail(n int) (found int) {
 		}
 	}
 	return found
+}
+
+// recallStamp finds the last time and stream before the offset. Every write starts with them.
+func (r *Reader) recallStamp() {
+	before := make([]byte, min(r.offset, flushBytes))
+	n, _ := r.file.ReadAt(before, r.offset-int64(len(before)))
+	for _, line := range slices.Backward(bytes.Split(before[:n], []byte{'\n'})) {
+		if len(line) > 0 && line[0] != ditto && r.parse(line) {
+			return
+		}
+	}
 }
 
 // Next returns the next record, or false if there is none yet.
@@ -90,9 +103,8 @@ func (r *Reader) Next() (Record, bool) {
 			continue
 		}
 		r.unread = rest
-		if record, ok := parse(line); ok {
-			record.Instance = r.instance
-			return record, true
+		if r.parse(line) {
+			return r.last, true
 		}
 	}
 }
@@ -135,14 +147,17 @@ func (r *Reader) advance() bool {
 	return false
 }
 
-func parse(line []byte) (Record, bool) {
-	if len(line) < prefixBytes {
-		return Record{}, false
-	}
+// parse makes a line the last record, unless it is none.
+func (r *Reader) parse(line []byte) bool {
 	text := string(line)
-	at, err := time.Parse(time.RFC3339, text[:len(timeLayout)])
-	return Record{
-		At: at, Stream: Stream(text[len(timeLayout)+1 : prefixBytes-1]),
-		Text: text[prefixBytes:], Partial: text[prefixBytes-1] == continues,
-	}, err == nil
+	if len(text) > 0 && text[0] == ditto {
+		r.last.Text, r.last.Partial = text[1:], false
+		return !r.last.At.IsZero()
+	}
+	at, err := time.Parse(time.RFC3339, text[:min(len(text), len(timeLayout))])
+	if err != nil || len(text) < prefixBytes {
+		return false
+	}
+	r.last = Record{at, r.instance, Stream(text[len(timeLayout)+1 : prefixBytes-1]), text[prefixBytes:], text[prefixBytes-1] == continues}
+	return true
 }

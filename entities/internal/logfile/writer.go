@@ -3,7 +3,7 @@ package logfile
 import (
 	"bytes"
 	"errors"
-	"os"
+	"path"
 	"slices"
 	"strconv"
 	"time"
@@ -15,7 +15,7 @@ import (
 const (
 	// filesKept is how many files share the budget, so a rotation drops at most this part of it.
 	filesKept  = 8
-	flushBytes = 64 << 10
+	flushBytes = 128 << 10
 )
 
 // Writer appends to an instance's files and keeps them within a budget. It never
@@ -38,7 +38,7 @@ type Writer struct {
 
 // NewWriter returns a writer that continues the instance's newest file.
 func NewWriter(dir string, instance int, budget int64) *Writer {
-	return &Writer{series: series{dir, instance}, budget: budget, fileBytes: budget / filesKept, fd: -1}
+	return &Writer{series: series{dir, instance}, budget: budget, fileBytes: budget / filesKept, fd: -1, buffer: make([]byte, 0, 1<<10)}
 }
 
 // Write stores the lines in text. If text does not end in a newline, its last
@@ -83,7 +83,11 @@ func WholeRunes(text []byte) int {
 }
 
 func (w *Writer) add(stream Stream, mark byte, text []byte) {
-	w.buffer = append(append(append(w.buffer, w.prefix...), stream...), mark)
+	if len(w.buffer) > floodBytes && mark != continues {
+		w.buffer = append(w.buffer, ditto)
+	} else {
+		w.buffer = append(append(append(w.buffer, w.prefix...), stream...), mark)
+	}
 	w.buffer = append(append(w.buffer, text...), '\n')
 }
 
@@ -120,8 +124,8 @@ func (w *Writer) store() error {
 // open makes a file the current one, and removes the oldest until there is room for it to fill.
 func (w *Writer) open(sequence int, file *unix.Stat_t) error {
 	w.Close()
-	if err := os.MkdirAll(w.dir, 0o700); err != nil {
-		return err
+	for _, dir := range []string{path.Dir(w.dir), w.dir} {
+		_ = unix.Mkdir(dir, 0o700) // it exists, or opening the file says what is wrong
 	}
 	total := w.fileBytes
 	for _, older := range slices.Backward(w.sequences()) {

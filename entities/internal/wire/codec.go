@@ -1,10 +1,10 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -36,7 +36,7 @@ func (c *codec) text(name string, v *string) {
 
 func (c *codec) list(name string, v *[]string) {
 	if c.reading && name == c.name {
-		*v = append(*v, c.value)
+		*v = append(slices.Grow(*v, max(0, 32-len(*v))), c.value) // likewise in one step
 	} else if !c.reading {
 		for _, item := range *v {
 			c.put(name, item)
@@ -109,14 +109,14 @@ func read(r io.Reader, fields func(*codec)) error {
 	if size == 0 || size > maxMessage {
 		return ErrMalformed
 	}
-	body := make([]byte, size)
+	body := make([]byte, size, max(size, 1<<10)) // a size of buffer that the keeper's heap already has
 	if _, err := io.ReadFull(r, body); err != nil {
 		return err
 	}
 	c := codec{reading: true}
-	for field := range bytes.SplitSeq(body[:size-1], []byte{0}) {
+	for field := range strings.SplitSeq(string(body[:size-1]), "\x00") {
 		var ok bool
-		if c.name, c.value, ok = strings.Cut(string(field), "="); !ok {
+		if c.name, c.value, ok = strings.Cut(field, "="); !ok {
 			return ErrMalformed
 		}
 		fields(&c)
