@@ -86,7 +86,7 @@ func declare(p configs.Process, own map[string]string, order *wire.Order, env ma
 		if err != nil {
 			return fmt.Errorf("secret %s: %w", name, err)
 		}
-		if env[name] = strings.TrimRight(string(text), "\r\n"); strings.TrimSpace(env[name]) == "" {
+		if env[name] = strings.TrimSpace(string(text)); env[name] == "" {
 			return fmt.Errorf("secret %s: %s is empty; put the secret in it", name, file)
 		}
 		order.Secrets = append(order.Secrets, maskable(env[name])...)

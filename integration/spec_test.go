@@ -65,7 +65,7 @@ entities:
     secrets: {WORD: word.txt}
     wedge: {grace: 2s, probe: {exec: 'echo $WORD; false', every: 100ms, failures: 1}}
     restart: {cooldown: 1h}`)
-	h.write("word.txt", secret+"\r\n")
+	h.write("word.txt", "\uFEFF"+secret+" \r\n\r\n")
 	h.start()
 	h.awaitOutput("leaky", "done")
 	seen := map[string]string{}
