@@ -617,6 +617,13 @@ components:
           type:
             - array
             - "null"
+        warnings:
+          description: Entities that were added or changed, and cannot start now.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
       required:
         - added
         - changed

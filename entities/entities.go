@@ -118,8 +118,7 @@ func (h *Host) apply(specs []configs.Entity, inherited map[slot]inheritance) {
 	for _, spec := range append(slices.Clone(specs), h.canary()) {
 		plan := &plan{spec, h.digest(spec)}
 		// An entity that was stopped stays stopped when it is given more instances.
-		first := inherited[slot{spec.Name, 0}].state.Halted
-		halted := first || len(h.supervisors[spec.Name]) > 0 && h.allHalted(spec.Name)
+		halted := wasHalted(inherited, spec.Name) || len(h.supervisors[spec.Name]) > 0 && h.allHalted(spec.Name)
 		for i := range spec.Instances {
 			at := slot{spec.Name, i}
 			wanted[at] = true

@@ -20,8 +20,9 @@ import (
 
 const (
 	maxSecretBytes = 64 << 10
-	// minMasked is the shortest text that is masked on suspicion, or as one line of a secret.
+	// minMasked is the shortest text that is masked on suspicion, and minLine as one line of a secret.
 	minMasked   = 8
+	minLine     = 4
 	defaultPath = "/usr/local/bin:/usr/bin:/bin"
 )
 
@@ -83,8 +84,8 @@ func declare(p configs.Process, own map[string]string, order *wire.Order, env ma
 	}
 	for name, file := range p.Secrets {
 		text, err := textfile.Read(string(file), maxSecretBytes)
-		if err != nil {
-			return fmt.Errorf("secret %s: %w", name, err)
+		if err != nil { // the path is not shown, since it may be the secret itself, pasted in its place
+			return fmt.Errorf("secret %s: cannot read its file: %w; under secrets, give the path of a file that holds it", name, errors.Unwrap(err))
 		}
 		if env[name] = strings.TrimSpace(string(text)); env[name] == "" {
 			return fmt.Errorf("secret %s: %s is empty; put the secret in it", name, file)
@@ -108,7 +109,7 @@ func maskable(secret string) (lines []string) {
 			lines = append(lines, line)
 		}
 	}
-	if telling := slices.DeleteFunc(slices.Clone(lines), func(l string) bool { return len(l) < minMasked }); len(telling) > 0 {
+	if telling := slices.DeleteFunc(slices.Clone(lines), func(l string) bool { return len(l) < minLine }); len(telling) > 0 {
 		return telling
 	}
 	return lines

@@ -25,6 +25,15 @@ type inheritance struct {
 	run    *Run // its last run, alive or ended since; nil if that end is already stored
 }
 
+// wasHalted reports whether an earlier rigd left every instance of the entity stopped.
+func wasHalted(inherited map[slot]inheritance, entity string) bool {
+	for i := 0; ; i++ {
+		if past, known := inherited[slot{entity, i}]; !known || !past.state.Halted {
+			return !known && i > 0
+		}
+	}
+}
+
 // inherit puts together the host store and the run directory. The directory is
 // the authority on what is alive, since the store is written after the fact.
 func (h *Host) inherit(ctx context.Context) (map[slot]inheritance, error) {

@@ -2,6 +2,7 @@ package entities
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rig/rig/configs"
@@ -55,6 +56,9 @@ func (s *supervisor) status(now time.Time) Status {
 		}
 	case lifecycle.Running:
 		out.Reason, out.Next = "up for "+unit.Duration(now.Sub(v.state.Since)), "restarts if it exits or wedges"
+		if !slices.ContainsFunc(spec.Wedge.Rules(), spec.Wedge.Restarts) {
+			out.Next = "restarts if it exits"
+		}
 		if v.state.Why != "" {
 			out.Reason += " (before: " + v.state.Why + ")"
 		}

@@ -38,6 +38,40 @@ entities: [{name: same}, {name: edited, env: {A: 1}}, {name: tuned, wedge: {sile
 	contains(t, h.ctl("memory", "search", "old"), "kept for later")
 }
 
+func TestAReloadWarnsOfWhatCannotStartAndShowsNoPastedSecret(t *testing.T) {
+	h := startHost(t, `entities: []`)
+	h.configure(`entities: [{name: typo, command: [pupet]}, {name: pasted, command: [puppet], secrets: {API_KEY: sk-live-123}}]`)
+	out := h.ctl("reload")
+	contains(t, out, `Warning: typo cannot start now: "pupet" is not on PATH`, "Warning: pasted cannot start now: secret API_KEY")
+	if out += h.awaitState("pasted", "cooling").Reason; strings.Contains(out, "sk-live") {
+		t.Errorf("the secret shows in %s", out)
+	}
+}
+
+func TestAReloadedGraceHoldsForChildrenAndTermDoesNotCutAShutdownShort(t *testing.T) {
+	const config = `
+entities:
+  - {name: db, command: [puppet]}
+  - name: web
+    after: [db]
+    stop_grace: 0s
+    command: sh -c 'trap "echo stopping > log; until [ -e go ]; do sleep 0.1; done; echo done > log; exit" TERM; echo up > log; sleep 600 & wait' & wait`
+	h := startHost(t, config)
+	h.awaitLine("log")
+	h.configure(strings.Replace(config, "0s", "1m", 1))
+	h.ctl("reload")
+	var shutdown sync.WaitGroup
+	shutdown.Go(func() { h.run("rigctl", "shutdown") })
+	eventually(t, "web is stopping", func() bool { return h.read("log") == "stopping\n" })
+	h.signal(syscall.SIGTERM)
+	h.write("go", "")
+	shutdown.Wait()
+	if left := h.processes(); h.read("log") != "done\n" || len(left) > 0 {
+		t.Errorf("the child wrote %q, and these are left: %+v", h.read("log"), left)
+	}
+	eventually(t, "rigd exits", func() bool { return !h.running() })
+}
+
 func TestABadReloadKeepsTheLastGoodConfiguration(t *testing.T) {
 	const good = "entities:\n  - name: solo\n    command: [puppet]\n"
 	h := startHost(t, good)

@@ -3,6 +3,7 @@ package loom
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/rig/rig/configs"
@@ -50,22 +51,32 @@ func (e eviction) statements(ctx context.Context) []store.Statement {
 		statements = append(statements,
 			store.SQL(`INSERT OR IGNORE INTO memory_evicting SELECT seq, bytes`).Join(candidates).Append(`AND at < ?`, oldest(budget, e.now)))
 	}
+	statements = append(statements, e.remove(ctx)...)
+	if e.tier != Working {
+		return append(statements, doneEvicting())
+	}
+	// What could never fit in the episodic tier goes at once, or it would push out all the rest first.
+	e.tier = Episodic
+	statements = append(statements, store.SQL(`DELETE FROM memory_evicting WHERE bytes <=
+		? - (SELECT pinned_bytes FROM memory_usage WHERE entity = ? AND tier = ?)`, e.budgets.Episodic.MaxBytes, e.entity, e.tier))
+	return slices.Concat(statements, e.remove(ctx), []store.Statement{doneEvicting()}, e.statements(ctx))
+}
+
+// remove takes the entries in memory_evicting out of the tier, counts them and leaves an event.
+func (e eviction) remove(ctx context.Context) []store.Statement {
 	remove, into := `DELETE FROM memories`, "null"
 	if e.tier == Working {
 		remove, into = `UPDATE memories SET tier = 'episodic'`, "'episodic'"
 	}
-	statements = append(statements,
-		store.SQL(remove+` WHERE seq IN (SELECT seq FROM memory_evicting)`),
+	return []store.Statement{
+		store.SQL(remove + ` WHERE seq IN (SELECT seq FROM memory_evicting)`),
 		store.SQL(`UPDATE memory_usage SET evicted = evicted + changes() WHERE entity = ? AND tier = ? AND changes() > 0`, e.entity, e.tier),
 		journal.New(ctx, event.MemoryEvicted, e.entity, nil).From(store.SQL(
 			`json_object('tier', ?, 'into', `+into+`, 'count', count(*), 'bytes', sum(bytes)) FROM memory_evicting HAVING count(*) > 0`, e.tier)),
-		store.SQL(`DELETE FROM memory_evicting WHERE true`))
-	if e.tier == Working {
-		e.tier = Episodic
-		statements = append(statements, e.statements(ctx)...)
 	}
-	return statements
 }
+
+func doneEvicting() store.Statement { return store.SQL(`DELETE FROM memory_evicting WHERE true`) }
 
 // Usage is what one tier holds, beside its budget.
 type Usage struct {

@@ -34,6 +34,18 @@ func TestWorkingMemoryIsKeyedAndEvictsIntoEpisodic(t *testing.T) {
 	})
 }
 
+func TestAWorkingEntryTooLargeForEpisodicPushesNothingOut(t *testing.T) {
+	each(t, func(_ *testing.T, f *fixture) {
+		f.budgets.Working.MaxCount, f.budgets.Episodic.MaxBytes = 1, 10
+		f.write(loom.Draft{Text: "pin", Pinned: true})
+		f.write(loom.Draft{Text: "old"})
+		for _, text := range []string{"too large", "fits", "last"} {
+			f.write(loom.Draft{Tier: loom.Working, Text: text})
+		}
+		f.expect(loom.Query{Tier: loom.Episodic}, "fits,old,pin")
+	})
+}
+
 func TestPinnedEntriesStayAndARefusalEvictsNothing(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.budgets.Episodic.MaxBytes = 10

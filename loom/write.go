@@ -70,6 +70,8 @@ func (d Draft) check(now time.Time) error {
 		return fault.Invalid.Errorf("text is empty; give something to remember")
 	case len(d.Tags) > maxTags:
 		return fault.Invalid.Errorf("there are %d tags; the limit is %d", len(d.Tags), maxTags)
+	case d.At.UTC().Year() < 1:
+		return fault.Invalid.Errorf("at is before the year 1; give the time at which it happened")
 	case d.At.After(now.Add(maxAhead)):
 		return fault.Invalid.Errorf("at is more than a day in the future; give the time at which it happened")
 	}

@@ -131,6 +131,7 @@ func (k *keeper) obey() {
 		_ = k.link.record(&k.status)
 		k.output.note("stopping the run: " + order.Cause)
 	}
+	k.tree.grace = order.Grace // a reload may have changed it since the start
 	k.tree.end(order.Grace)
 }
 

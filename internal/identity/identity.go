@@ -129,13 +129,13 @@ func (t *Tokens) List() []Token {
 	return slices.SortedFunc(maps.Values(t.byHash), func(a, b Token) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-// People returns the names of those who hold a usable token in a role.
+// People returns the names of those who hold a usable token in a role that can read mail.
 func (t *Tokens) People() (names []string) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	now := time.Now()
 	for _, token := range t.byHash {
-		if token.Role != grant.Entity && token.Usable(now) == nil {
+		if (token.Role == grant.Owner || token.Role == grant.Operator) && token.Usable(now) == nil {
 			names = append(names, token.Name)
 		}
 	}

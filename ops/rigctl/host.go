@@ -54,6 +54,9 @@ func (a *app) reload() *cobra.Command {
 			}
 			return a.show(changes, func() {
 				a.say("Reloaded.%s%s%s", listed("Added", changes.Added), listed("Changed", changes.Changed), listed("Removed", changes.Removed))
+				for _, warning := range changes.Warnings {
+					a.say("Warning: %s", warning)
+				}
 			})
 		})
 }

@@ -76,8 +76,11 @@ func (t *target) findDataDir() (string, error) {
 	if t.dataDir != "" {
 		return t.dataDir, nil
 	}
+	if dir := os.Getenv("RIGD_DATA_DIR"); dir != "" && t.config == "" {
+		return dir, nil
+	}
 	found, _ := configs.Find() // without one, a running daemon may still be found below
-	if path := cmp.Or(t.config, found); path != "" {
+	if path := cmp.Or(t.config, os.Getenv("RIGD_CONFIG"), found); path != "" {
 		return configs.DataDir(path)
 	}
 	switch dirs := runningDaemons(); len(dirs) {

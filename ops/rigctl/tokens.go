@@ -73,6 +73,6 @@ func (a *app) createToken() *cobra.Command {
 	flags.StringVar(&request.Entity, "entity", "", "the entity whose grants it has")
 	flags.StringVar(&request.Role, "role", "", "a person's role: owner, operator or watcher")
 	flags.StringVar(&request.Name, "name", "", "the person's name, as events will show it")
-	flags.Var((*duration)(&request.ExpiresIn), "expires-in", "how long it lasts (default until it is revoked)")
+	flags.Var((*duration)(&request.ExpiresIn), "expires-in", "how long it lasts (default, or 0: until it is revoked)")
 	return command
 }

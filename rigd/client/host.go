@@ -75,9 +75,10 @@ func (c *Client) Events(ctx context.Context, q EventQuery) (Events, error) {
 
 // Reloaded says what a reload changed.
 type Reloaded struct {
-	Added   []string `json:"added"`
-	Changed []string `json:"changed"`
-	Removed []string `json:"removed"`
+	Added    []string `json:"added"`
+	Changed  []string `json:"changed"`
+	Removed  []string `json:"removed"`
+	Warnings []string `json:"warnings,omitempty" doc:"Entities that were added or changed, and cannot start now."`
 }
 
 // Reload has the daemon read its configuration again. A bad one changes nothing.

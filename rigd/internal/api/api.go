@@ -8,6 +8,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"reflect"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 
 	"github.com/rig/rig/agora"
 	"github.com/rig/rig/entities"
+	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/identity"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
@@ -83,6 +85,7 @@ func New(s Services) *API {
 }
 
 func document() huma.Config {
+	huma.ValidateStrictCasing = true // or "TEXT" would silently replace "text"
 	config := huma.DefaultConfig("Rig", "1")
 	config.Info.Description = "The API of rigd. Errors are RFC 9457 problems, whose type is urn:rig: and a code."
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // they would load scripts from outside, and add fields to replies
@@ -119,7 +122,11 @@ func creating(op huma.Operation) huma.Operation {
 
 // handle registers a route whose handler gets its caller and returns its body.
 func handle[I, O any](a *API, op huma.Operation, handler func(context.Context, caller, *I) (O, error)) {
+	_, takesBody := reflect.TypeFor[I]().FieldByName("Body")
 	huma.Register(a.huma, op, func(ctx context.Context, in *I) (*reply[O], error) {
+		if !takesBody && ctx.Value(hasFieldsKey{}) != nil {
+			return nil, a.problem(ctx, fault.Invalid.Errorf("this route takes no body; its parameters go in the URL"))
+		}
 		out, err := handler(ctx, callerOf(ctx), in)
 		if err != nil {
 			return nil, a.problem(ctx, err)

@@ -140,6 +140,11 @@ func (a *API) logs(ctx context.Context, in *logsInput) (*huma.StreamResponse, er
 	if err := a.reach(callerOf(ctx), grant.Logs, in.Name); err != nil {
 		return nil, a.problem(ctx, err)
 	}
+	if spec, _ := a.Roster.Spec(in.Name); spec.Mode == configs.External {
+		return nil, a.problem(ctx, fault.Conflict.Errorf("%s is external, so Rig has none of its output", in.Name))
+	} else if in.Instance >= max(spec.Instances, 1) {
+		return nil, a.problem(ctx, fault.NotFound.Errorf("%s has no instance %d; they are numbered from 0", in.Name, in.Instance))
+	}
 	query := entities.LogQuery{Entity: in.Name, Instance: optional(in.Instance), Tail: optional(in.Tail), Follow: in.Follow}
 	return &huma.StreamResponse{Body: func(stream huma.Context) {
 		_, w := humago.Unwrap(stream)

@@ -85,6 +85,9 @@ func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {
 	newRefusal(http.StatusMethodNotAllowed, fault.Malformed, "this route takes "+strings.Join(allowed, " or ")).write(w)
 }
 
+// hasFieldsKey marks the context of a request whose body is more than an empty object.
+type hasFieldsKey struct{}
+
 // prepare checks what all routes share, and returns a context that carries the
 // request's origin and operation.
 func (a *API) prepare(ctx context.Context, w http.ResponseWriter, r *http.Request) (context.Context, error) {
@@ -105,6 +108,9 @@ func (a *API) prepare(ctx context.Context, w http.ResponseWriter, r *http.Reques
 	// The body is JSON whatever the header says, since curl -d calls it a form.
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(text)), int64(len(text))
 	r.Header.Set("Content-Type", "application/json")
+	if bytes.ContainsRune(text, ':') {
+		ctx = context.WithValue(ctx, hasFieldsKey{}, true)
+	}
 	key := r.Header.Get("Idempotency-Key")
 	if len(key) > maxKey {
 		return ctx, fault.Invalid.Errorf("Idempotency-Key is %d bytes; the limit is %d", len(key), maxKey)

@@ -68,6 +68,7 @@ type daemon struct {
 	declare   func(*configs.Config)
 	reloading sync.Mutex
 	nextTick  atomic.Pointer[time.Time]
+	stopping  atomic.Bool
 	shutdown  func()        // starts to stop the agents, once
 	stopped   chan struct{} // they are gone
 }
@@ -78,6 +79,7 @@ func Run(ctx context.Context, config *configs.Config, opts Options) error {
 	d := &daemon{Options: opts, systemd: newServiceManager(opts.Log), stopped: make(chan struct{}), sweep: make(chan struct{}, 1)}
 	d.nextTick.Store(new(time.Now()))
 	d.shutdown = sync.OnceFunc(func() {
+		d.stopping.Store(true)
 		d.Log.Info().Msg("stopping the agents")
 		d.systemd.stopping()
 		go func() { // the main loop waits for it
@@ -102,7 +104,7 @@ func Run(ctx context.Context, config *configs.Config, opts Options) error {
 func (d *daemon) loop(ctx context.Context) string {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for interrupted := false; ; {
+	for {
 		select {
 		case <-d.stopped:
 			return "shut down, with its agents"
@@ -113,9 +115,8 @@ func (d *daemon) loop(ctx context.Context) string {
 			case s == syscall.SIGHUP:
 				_, _ = d.Reload(ctx) // it leaves an event either way
 			case s == syscall.SIGINT:
-				interrupted = true
 				d.shutdown()
-			case !interrupted: // or else some agents would be stopped and some not
+			case !d.stopping.Load(): // or else some agents would be stopped and some not
 				d.systemd.stopping()
 				return "exited on SIGTERM, and left its agents running"
 			}

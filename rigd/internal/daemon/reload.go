@@ -3,10 +3,12 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"os"
 	"reflect"
 	"strings"
 
 	"github.com/rig/rig/configs"
+	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/journal"
@@ -82,6 +84,12 @@ func difference(before, after []configs.Entity) client.Reloaded {
 			changes.Added = append(changes.Added, spec.Name)
 		} else if !reflect.DeepEqual(*old, spec) {
 			changes.Changed = append(changes.Changed, spec.Name)
+		} else {
+			delete(left, spec.Name)
+			continue
+		}
+		if err := entities.Check(spec, os.Environ()); err != nil {
+			changes.Warnings = append(changes.Warnings, fmt.Sprintf("%s cannot start now: %s", spec.Name, strings.ToValidUTF8(err.Error(), "\uFFFD")))
 		}
 		delete(left, spec.Name)
 	}

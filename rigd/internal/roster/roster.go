@@ -103,7 +103,7 @@ func (r *Roster) Inbox(name string) (configs.Inbox, error) {
 	if slices.Contains(people, name) {
 		return configs.DefaultEntity().Inbox, nil
 	}
-	return configs.Inbox{}, fault.NotFound.Errorf("there is no entity or person %.80q%s",
+	return configs.Inbox{}, fault.NotFound.Errorf("there is no entity, owner or operator %.80q%s",
 		name, ident.Suggest(name, slices.AppendSeq(people, maps.Keys(members))))
 }
 
