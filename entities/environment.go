@@ -84,8 +84,8 @@ func declare(p configs.Process, own map[string]string, order *wire.Order, env ma
 	}
 	for name, file := range p.Secrets {
 		text, err := textfile.Read(string(file), maxSecretBytes)
-		if err != nil { // the path is not shown, since it may be the secret itself, pasted in its place
-			return fmt.Errorf("secret %s: cannot read its file: %w; under secrets, give the path of a file that holds it", name, errors.Unwrap(err))
+		if err != nil {
+			return fmt.Errorf("secret %s: cannot read %s: %w; give the path of a file that holds it", name, guarded(string(file)), errors.Unwrap(err))
 		}
 		if env[name] = strings.TrimSpace(string(text)); env[name] == "" {
 			return fmt.Errorf("secret %s: %s is empty; put the secret in it", name, file)
@@ -93,6 +93,19 @@ func declare(p configs.Process, own map[string]string, order *wire.Order, env ma
 		order.Secrets = append(order.Secrets, maskable(env[name])...)
 	}
 	return nil
+}
+
+// guarded shortens a path that does not look like a file's, since it may be the secret itself, pasted in its place.
+func guarded(path string) string {
+	for known := path; ; known = filepath.Dir(known) {
+		rest, extension := strings.TrimPrefix(path, known), filepath.Ext(path)
+		if _, err := os.Stat(known); err != nil && known != filepath.Dir(known) {
+			continue
+		} else if len(rest) <= minMasked || len(extension) > 1 && len(extension) <= minMasked {
+			return path
+		}
+		return known + strings.ToValidUTF8(rest[:minLine], "") + "…"
+	}
 }
 
 func looksSecret(name string) bool {
