@@ -46,7 +46,8 @@ type Agora struct {
 	now       func() time.Time
 	inboxes   signals
 	topics    signals
-	lastTries signals // a message was delivered for the last time
+	lastTries signals    // a message was delivered for the last time
+	hint      func(Hint) // nil on one host
 }
 
 // New returns an Agora on a store that has been migrated to [Schema].
@@ -57,13 +58,14 @@ func New(s *store.Store, directory Directory, now func() time.Time) *Agora {
 // Schema returns Agora's tables.
 func Schema() store.Schema {
 	return store.Schema{Name: "agora", Steps: []store.Step{{SQL: []string{
+		// holder is the run that has the mail, and lease that run's instance if it can move.
 		// state is open, handled or dead. Open mail is hidden from readers until visible_at.
 		`CREATE TABLE messages (
 			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, recipient TEXT NOT NULL, sender TEXT NOT NULL,
 			kind TEXT NOT NULL, thread TEXT NOT NULL, priority INTEGER NOT NULL, run TEXT NOT NULL, trace TEXT NOT NULL,
 			sent_at INTEGER NOT NULL, bytes INTEGER NOT NULL, max_attempts INTEGER NOT NULL,
 			state TEXT NOT NULL DEFAULT 'open', attempt INTEGER NOT NULL DEFAULT 0, visible_at INTEGER NOT NULL DEFAULT 0,
-			delivery TEXT, holder TEXT, closed_at INTEGER, body TEXT NOT NULL) STRICT`,
+			delivery TEXT, holder TEXT, lease TEXT, closed_at INTEGER, body TEXT NOT NULL) STRICT`,
 		`CREATE INDEX messages_by_inbox ON messages (recipient, state, priority DESC, seq)`,
 		`CREATE INDEX messages_by_delivery ON messages (delivery) WHERE delivery IS NOT NULL`,
 		`CREATE INDEX messages_by_holder ON messages (holder) WHERE holder IS NOT NULL`,
@@ -82,7 +84,6 @@ func Schema() store.Schema {
 			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, topic TEXT NOT NULL, sender TEXT NOT NULL,
 			at INTEGER NOT NULL, bytes INTEGER NOT NULL, event TEXT, body TEXT NOT NULL) STRICT`,
 		`CREATE INDEX posts_by_topic ON posts (topic, seq, at)`,
-		`CREATE TABLE bridge_cursors (journal TEXT PRIMARY KEY, seq INTEGER NOT NULL) STRICT`,
 	}}}}
 }
 

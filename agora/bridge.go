@@ -30,29 +30,33 @@ const (
 // guarded on where the cursor stood. So a crash can neither lose nor double a
 // post, and neither can two bridges on the same journal. A bridged post leaves no
 // event of its own, so no rule can make the bridge feed itself.
+//
+// Of a journal that several hosts write to, each bridges its own events by its own
+// rules. So no host has to be elected, and none has to poll for the others' commits.
 type Bridge struct {
 	agora  *Agora
 	source *store.Store
+	host   string // empty: the events of every host
 	rules  func() []configs.BridgeRule
 
-	journal  string // the source's identity; empty until the cursor is loaded
+	cursor   string // its name; empty until it is loaded
 	stored   int64
 	storedAt time.Time
 	read     int64 // every event up to here is posted or not selected
 }
 
-// NewBridge returns a bridge from the journal in source. It calls rules at each pass.
-func (a *Agora) NewBridge(source *store.Store, rules func() []configs.BridgeRule) *Bridge {
-	return &Bridge{agora: a, source: source, rules: rules}
+// NewBridge returns a host's bridge from the journal in source. It calls rules at each pass.
+func (a *Agora) NewBridge(source *store.Store, host string, rules func() []configs.BridgeRule) *Bridge {
+	if !source.Remote() {
+		host = "" // they are all this host's, under whatever names it has had
+	}
+	return &Bridge{agora: a, source: source, host: host, rules: rules}
 }
 
-// Bridged returns the seq up to which the journal in source has been bridged.
-func (a *Agora) Bridged(ctx context.Context, source *store.Store) (int64, error) {
+// BridgeCursor names the counter that says how far the journal in source has been bridged.
+func BridgeCursor(ctx context.Context, source *store.Store) (string, error) {
 	id, err := journal.Identity(ctx, source)
-	if err != nil {
-		return 0, err
-	}
-	return store.Value[int64](ctx, a.store, store.Current, store.SQL(`SELECT seq FROM bridge_cursors WHERE journal = ?`, id))
+	return "bridge/" + id + "/", err
 }
 
 // Run makes a pass after each commit to the source, until ctx ends.
@@ -60,7 +64,7 @@ func (b *Bridge) Run(ctx context.Context, log zerolog.Logger) {
 	for failing := false; ; {
 		committed := b.source.Committed()
 		more, err := b.Pass(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
+		if err != nil && !failing && ctx.Err() == nil && b.agora.store.Outage() == nil {
 			log.Warn().Err(err).Str("journal", b.source.Name()).Msg("cannot bridge events; retrying")
 		}
 		switch failing = err != nil; {
@@ -78,16 +82,17 @@ func (b *Bridge) Run(ctx context.Context, log zerolog.Logger) {
 
 // Pass bridges one batch of events, and reports whether more may be waiting.
 func (b *Bridge) Pass(ctx context.Context) (more bool, err error) {
-	if b.journal == "" {
-		if b.stored, err = b.agora.Bridged(ctx, b.source); err != nil {
+	if b.cursor == "" {
+		cursor, err := BridgeCursor(ctx, b.source)
+		if err != nil {
 			return false, err
 		}
-		if b.journal, err = journal.Identity(ctx, b.source); err != nil {
+		if b.stored, err = b.agora.store.Counter(ctx, cursor+b.host); err != nil {
 			return false, err
 		}
-		b.read = b.stored
+		b.cursor, b.read = cursor+b.host, b.stored
 	}
-	events, err := journal.After(ctx, b.source, b.read, bridgeBatch)
+	events, err := journal.After(ctx, b.source, b.host, b.read, bridgeBatch)
 	if err != nil {
 		return false, err
 	}
@@ -97,8 +102,8 @@ func (b *Bridge) Pass(ctx context.Context) (more bool, err error) {
 	}
 	if len(posts) > 0 || reached > b.stored && b.agora.now().Sub(b.storedAt) >= bridgeSlack {
 		if err := b.commit(ctx, posts, reached); err != nil {
-			b.journal = "" // wherever the cursor is now, the store knows best
-			if store.Tripped(err, "cursor") {
+			b.cursor = "" // wherever the cursor is now, the store knows best
+			if store.Tripped(err, "counter") {
 				return true, nil
 			}
 			return false, err
@@ -109,11 +114,7 @@ func (b *Bridge) Pass(ctx context.Context) (more bool, err error) {
 }
 
 func (b *Bridge) commit(ctx context.Context, posts []Post, reached int64) error {
-	statements := []store.Statement{
-		store.SQL(`INSERT INTO bridge_cursors VALUES (?, 0) ON CONFLICT DO NOTHING`, b.journal),
-		store.SQL(`UPDATE bridge_cursors SET seq = ? WHERE journal = ? AND seq = ?`, reached, b.journal, b.stored),
-		store.Changed("cursor"),
-	}
+	statements := store.Advance(b.cursor, b.stored, reached)
 	var topics []string
 	for _, p := range posts {
 		statements, topics = append(statements, p.insert()), append(topics, p.Topic)
@@ -122,7 +123,7 @@ func (b *Bridge) commit(ctx context.Context, posts []Post, reached int64) error 
 		return err
 	}
 	b.stored, b.storedAt = reached, b.agora.now()
-	b.agora.topics.wake(topics...)
+	b.agora.announce(Hint{Topics: topics})
 	return nil
 }
 

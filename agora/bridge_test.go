@@ -43,14 +43,14 @@ func TestRacingAndRestartedBridgesPostEachEventOnce(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		source := storetest.Embedded(t, journal.Schema())
 		selected := rules("entity.wedged", "entity.w*")
-		lasting := f.NewBridge(source, selected)
+		lasting := f.NewBridge(source, "", selected)
 		var want []string
 		for round := range 10 {
 			f.must(emit(t.Context(), source, event.EntityStarted, "not selected"))
 			f.must(emit(t.Context(), source, event.EntityWedged, fmt.Sprint(round)))
 			want = append(want, fmt.Sprint("entity.wedged scout: ", round))
 			var wg sync.WaitGroup
-			for _, b := range []*agora.Bridge{lasting, f.NewBridge(source, selected), f.NewBridge(source, selected)} {
+			for _, b := range []*agora.Bridge{lasting, f.NewBridge(source, "", selected), f.NewBridge(source, "", selected)} {
 				wg.Go(func() {
 					if _, err := b.Pass(t.Context()); err != nil {
 						t.Error(err)
@@ -69,7 +69,7 @@ func TestTheBridgeDoesNotFeedItself(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		first, err := f.Post(t.Context(), entity("ann"), "ops", "hello")
 		f.must(err)
-		b := f.NewBridge(f.store, rules("*"))
+		b := f.NewBridge(f.store, "", rules("*"))
 		for range 3 {
 			_, err := b.Pass(t.Context())
 			f.must(err)
@@ -83,7 +83,7 @@ func TestTheBridgeDoesNotFeedItself(t *testing.T) {
 func TestABridgedPostShowsOutputOnlyToThoseWhoMayReadLogs(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.must(emit(t.Context(), f.store, event.EntityWedged, "spun"))
-		_, err := f.NewBridge(f.store, rules("entity.*")).Pass(t.Context())
+		_, err := f.NewBridge(f.store, "", rules("entity.*")).Pass(t.Context())
 		f.must(err)
 		for _, caller := range []grant.Holder{entity("bob"), {Role: grant.Operator, Grants: grant.Operator.Grants()}} {
 			posts, _, err := f.Posts(t.Context(), caller, agora.Reading{Topic: "ops"})

@@ -28,7 +28,7 @@ func (a *Agora) Run(ctx context.Context, log zerolog.Logger) {
 	defer stop()
 	for failing := false; ; {
 		pause, err := a.Bury(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
+		if err != nil && !failing && ctx.Err() == nil && a.store.Outage() == nil {
 			log.Warn().Err(err).Msg("cannot set dead letters aside; retrying")
 		}
 		if failing = err != nil; failing {
@@ -82,7 +82,7 @@ func (a *Agora) changeDead(ctx context.Context, caller grant.Holder, id string, 
 	if err := caller.Require(grant.Inbox, m.To); err != nil {
 		return err
 	}
-	defer a.inboxes.wake(m.To)
+	defer a.announce(Hint{Inboxes: []string{m.To}})
 	_, err = store.Once(ctx, a.store, func() (struct{}, []store.Statement, error) {
 		return struct{}{}, []store.Statement{
 			store.SQL(change+` WHERE id = ? AND state = 'dead'`, id), store.Changed("dead"),

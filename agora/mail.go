@@ -92,7 +92,7 @@ func (a *Agora) Send(ctx context.Context, caller grant.Holder, l Letter) (string
 		return "", fault.Busy.Errorf("cannot send to %s: its inbox has no room (the limits are %d messages and %s, dead letters included); "+
 			"retry when it has handled some, or raise inbox.max_messages or inbox.max_bytes", l.To, limits.MaxMessages, limits.MaxBytes)
 	}
-	a.inboxes.wake(l.To) // even after an error, since the letter may be there all the same
+	a.announce(Hint{Inboxes: []string{l.To}}) // even after an error, since the letter may be there all the same
 	return id, err
 }
 
@@ -155,6 +155,6 @@ type Depth struct {
 
 // Depths returns the depth of every inbox that has had mail.
 func (a *Agora) Depths(ctx context.Context) ([]Depth, error) {
-	return store.Select(ctx, a.store, store.Local, store.SQL(`SELECT name, open, dead FROM inboxes WHERE name NOT GLOB '@*'`),
+	return store.Select(ctx, a.store, store.Current, store.SQL(`SELECT name, open, dead FROM inboxes WHERE name NOT GLOB '@*'`),
 		func(d *Depth) []any { return []any{&d.Name, &d.Open, &d.Dead} })
 }

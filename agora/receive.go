@@ -32,6 +32,7 @@ type Pickup struct {
 	Limit          int           // zero means 10
 	Thread         string        // empty: any
 	RedeliverAfter time.Duration // zero: as the inbox is configured
+	Lease          string        // under which the reader runs, if it can move; see [ReleaseLease]
 }
 
 func (a *Agora) inbox(caller grant.Holder, name string) (configs.Inbox, error) {
@@ -109,9 +110,9 @@ func (a *Agora) await(ctx context.Context, p Pickup, deadline time.Time, woken <
 func (a *Agora) take(ctx context.Context, p Pickup, delivery string) []store.Statement {
 	now := a.now()
 	return []store.Statement{
-		store.SQL(`UPDATE messages SET attempt = attempt + 1, visible_at = ?, delivery = ?, holder = nullif(?, '')
+		store.SQL(`UPDATE messages SET attempt = attempt + 1, visible_at = ?, delivery = ?, holder = nullif(?, ''), lease = nullif(?, '')
 			WHERE seq IN (SELECT seq FROM (SELECT seq, sum(bytes) OVER (ORDER BY priority DESC, seq ROWS UNBOUNDED PRECEDING) AS total`,
-			now.Add(p.RedeliverAfter), delivery, journal.OriginOf(ctx).Run).
+			now.Add(p.RedeliverAfter), delivery, journal.OriginOf(ctx).Run, p.Lease).
 			Join(p.deliverable()).Append(`AND visible_at <= ? ORDER BY priority DESC, seq LIMIT ?) WHERE total <= ?)`,
 			now, min(cmp.Or(p.Limit, defaultBatch), store.MaxPage), store.MaxPageBytes),
 		store.Changed("taken"),
@@ -148,7 +149,7 @@ func (a *Agora) Acknowledge(ctx context.Context, caller grant.Holder, inbox stri
 // Release gives mail back for delivery at once. The attempt still counts.
 func (a *Agora) Release(ctx context.Context, caller grant.Holder, inbox string, receipts []string) error {
 	defer a.lastTries.wake("")
-	defer a.inboxes.wake(inbox)
+	defer a.announce(Hint{Inboxes: []string{inbox}})
 	return a.redeem(ctx, caller, inbox, receipts, event.MessageReleased,
 		store.SQL(`UPDATE messages SET visible_at = 0, holder = NULL WHERE state = 'open' AND visible_at > 0 AND`))
 }
@@ -193,22 +194,4 @@ func messageIDs(receipts []string) (ids []string, err error) {
 		ids = append(ids, id)
 	}
 	return ids, nil
-}
-
-// ReleaseRun gives back the mail that a run held when it ended, so that its
-// replacement need not wait for the timeout.
-func (a *Agora) ReleaseRun(ctx context.Context, run string) error {
-	const held = `holder = ? AND state = 'open'`
-	inboxes, err := store.Values[string](ctx, a.store, store.Current, store.SQL(`SELECT DISTINCT recipient FROM messages WHERE `+held, run))
-	if err != nil || len(inboxes) == 0 {
-		return err
-	}
-	defer a.lastTries.wake("")
-	defer a.inboxes.wake(inboxes...)
-	var statements []store.Statement
-	for _, inbox := range inboxes {
-		statements = append(statements, journal.New(ctx, event.MessageReleased, inbox, nil).From(
-			store.SQL(`json_object('ids', json_group_array(id)) FROM messages WHERE `+held+` AND recipient = ? HAVING count(*) > 0`, run, inbox)))
-	}
-	return a.store.Commit(ctx, append(statements, store.SQL(`UPDATE messages SET visible_at = 0, holder = NULL WHERE `+held, run))...)
 }

@@ -2,6 +2,8 @@ package agora
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -33,6 +35,12 @@ func (s *signals) watch(name string) (woken <-chan struct{}, stop func()) {
 			delete(s.waiters, name)
 		}
 	}
+}
+
+func (s *signals) watched() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.waiters))
 }
 
 func (s *signals) wake(names ...string) {

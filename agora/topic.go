@@ -56,7 +56,7 @@ func (a *Agora) Post(ctx context.Context, caller grant.Holder, topic, body strin
 	if caller.Role == grant.Entity {
 		entity = caller.Name
 	}
-	defer a.topics.wake(topic)
+	defer a.announce(Hint{Topics: []string{topic}})
 	return store.Once(ctx, a.store, func() (string, []store.Statement, error) {
 		p := Post{ID: ident.New(), Topic: topic, From: caller.Name, Body: body, At: a.now()}
 		return p.ID, []store.Statement{p.insert(), journal.New(ctx, event.TopicPosted, entity, struct {

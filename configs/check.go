@@ -20,7 +20,7 @@ import (
 const maxCapabilities = 64 // of one entity
 
 func checkHost(s *section, c *Config) {
-	if !checkRequired(s, "", reflect.ValueOf(Config{TLS: c.TLS, Bridge: c.Bridge})) {
+	if !checkRequired(s, "", reflect.ValueOf(Config{TLS: c.TLS, Store: c.Store, Bridge: c.Bridge})) {
 		return
 	}
 	s.check("host", ident.CheckName(c.Host))
@@ -34,6 +34,8 @@ func checkHost(s *section, c *Config) {
 		_, err := splitAddress(c.TLS.Listen)
 		s.check("tls.listen", err)
 	}
+	checkStore(s, c.Store.Rqlite)
+	checkFleet(s, c.Fleet, c.Store.Rqlite)
 	for i, rule := range c.Bridge {
 		s.check(item("bridge", i)+".topic", ident.CheckName(rule.Topic))
 		for j, pattern := range rule.Events {
@@ -110,6 +112,7 @@ func checkEntity(s *section, e Entity) {
 		s.fail("command", `there is no command; add one, as in command: [python3, agent.py], or set mode: external`)
 	}
 	checkEnvironment(s, e.Process)
+	checkHosts(s, e)
 	if e.Restart.Cooldown > e.Restart.MaxCooldown {
 		s.fail("restart.max_cooldown", "%s is less than the cooldown of %s; raise it", e.Restart.MaxCooldown, e.Restart.Cooldown)
 	}
@@ -201,6 +204,8 @@ func checkOrder(sections []*section, entities []Entity, index map[string]int) {
 					name, ident.Suggest(name, slices.Collect(maps.Keys(index))))
 			case entities[next].Instances == 0:
 				sections[i].fail(item("after", j), "%s has no process to wait for; remove it here", name)
+			case entities[next].Movable():
+				sections[i].fail(item("after", j), "an order of starts holds on one host, and %s can move; remove it here", name)
 			case slices.Contains(path, name):
 				sections[i].fail(item("after", j), "these entities wait for each other: %s -> %s; break the cycle",
 					strings.Join(path[slices.Index(path, name):], " -> "), name)

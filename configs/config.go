@@ -13,6 +13,8 @@ type Config struct {
 	DataDir  Path         `yaml:"data_dir" doc:"Where stores, logs and the owner token are kept. Default: ./data."`
 	Listen   string       `yaml:"listen" doc:"Loopback address of the API. Default: 127.0.0.1:7420."`
 	TLS      *TLS         `yaml:"tls" doc:"A second address for the API, which other machines can reach."`
+	Store    Store        `yaml:"store" doc:"Where memory and mail are kept."`
+	Fleet    Fleet        `yaml:"fleet" doc:"How this host finds and talks to the others."`
 	Watchdog Watchdog     `yaml:"watchdog" doc:"How often the host looks at its agents and at itself."`
 	Bridge   []BridgeRule `yaml:"bridge" doc:"Which events are posted on which topics. Default: wedges, quarantines and lost capabilities go to ops."`
 	Entities []Entity     `yaml:"entities" doc:"The agents."`
@@ -50,6 +52,7 @@ func defaultConfig(dir string) Config {
 		Host:     hostname(),
 		DataDir:  resolve(dir, "data"),
 		Listen:   "127.0.0.1:7420",
+		Fleet:    Fleet{Lease: DefaultLease},
 		Watchdog: Watchdog{Interval: Duration(5 * time.Second)},
 		Bridge:   []BridgeRule{{Events: []string{"entity.wedged", "entity.quarantined", "capability.lost"}, Topic: "ops"}},
 	}

@@ -161,6 +161,8 @@ func (d decoder) decodeScalar(n *yaml.Node, v reflect.Value, tag reflect.StructT
 		return decodeNumber(text, v, tag)
 	case v.Type() == reflect.TypeFor[Path]() && strings.TrimSpace(text) == "":
 		return errors.New("the path is empty; give one or remove the key")
+	case v.Type() == reflect.TypeFor[Path]() && d.dir == "" && !strings.HasPrefix(text, "/"):
+		return errors.New("this file is on another machine, so a path cannot start at it; give the full path on the hosts")
 	case v.Type() == reflect.TypeFor[Path]():
 		v.SetString(string(resolve(d.dir, text)))
 	case choices != "":

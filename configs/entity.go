@@ -18,7 +18,9 @@ type Entity struct {
 	Runtime string `yaml:"runtime" enum:"command" doc:"What runs the agent. Default: command."`
 
 	Process   Process  `yaml:",inline"`
-	Instances int      `yaml:"instances" min:"0" max:"1000" doc:"How many copies run. Default: 1."`
+	Instances int      `yaml:"instances" min:"0" max:"1000" doc:"How many copies run, across the fleet. Default: 1."`
+	Hosts     []string `yaml:"hosts" doc:"The hosts among which it may move. Default: pinned to this host."`
+	Lease     Duration `yaml:"lease" min:"2s" max:"1h" doc:"For an entity that may move. Default: fleet.lease."`
 	After     []string `yaml:"after" doc:"Entities that must be up before this one first starts."`
 	StopGrace Duration `yaml:"stop_grace" max:"1h" doc:"Time between TERM and KILL. Default: 10s."`
 	Logs      Logs     `yaml:"logs" doc:"How much output is kept."`

@@ -135,14 +135,14 @@ func (l *loader) readEntity(doc document, n *yaml.Node, index int) {
 		label = "entities[" + name.Value + "]"
 	}
 	e := DefaultEntity()
-	e.Process.Dir = Path(doc.dir)
+	e.Process.Dir = Path(cmp.Or(doc.dir, "/"))
 	s := newSection(label, doc.place(n), new(Problems)) // faults in the defaults are reported once, by readDefaults
 	if l.defaults != nil {
 		decoder{s, l.main}.decode(l.defaults, "", reflect.ValueOf(&e).Elem(), "")
 	}
 	s.problems = &l.problems
 	decoder{s, doc}.decode(n, "", reflect.ValueOf(&e).Elem(), "")
-	for _, key := range []string{"command", "instances", "after", "wedge", "restart"} {
+	for _, key := range []string{"command", "instances", "after", "hosts", "wedge", "restart"} {
 		if e.Mode == External && lookup(n, key) != nil {
 			s.fail(key, "an external entity has no process; remove this key, or the mode")
 		}
@@ -185,7 +185,6 @@ func (l *loader) match(pattern string) ([]string, error) {
 	return slices.DeleteFunc(files, func(f string) bool { return strings.HasPrefix(filepath.Base(f), ".") }), nil
 }
 
-// readIncluded reads a file of "entities:", of a bare list, or of one entity.
 func (l *loader) readIncluded(file string) {
 	doc, err := readDocument(file)
 	switch problems, refused := errors.AsType[Problems](err); {
@@ -193,14 +192,21 @@ func (l *loader) readIncluded(file string) {
 		l.problems = append(l.problems, problems...)
 	case err != nil:
 		l.problems = append(l.problems, Problem{File: file, Message: err.Error()})
-	case doc.root == nil:
+	case doc.root != nil:
+		l.readListed(doc)
+	}
+}
+
+// readListed reads a file of "entities:", of a bare list, or of one entity. Other keys are read elsewhere.
+func (l *loader) readListed(doc document, others ...string) {
+	switch {
 	case doc.root.Kind != yaml.MappingNode:
 		l.readEntities(doc, doc.root)
 	case lookup(doc.root, "name") != nil:
 		l.readEntities(doc, &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{doc.root}})
 	default:
 		s := newSection("", doc.place(doc.root), &l.problems)
-		decoder{s, doc}.decodeStruct(doc.root, "", reflect.ValueOf(struct{}{}), "entities")
+		decoder{s, doc}.decodeStruct(doc.root, "", reflect.ValueOf(struct{}{}), append(others, "entities")...)
 		l.readEntities(doc, lookup(doc.root, "entities"))
 	}
 }
@@ -226,7 +232,10 @@ func (l *loader) complete() {
 	for i := range l.config.Entities {
 		e := &l.config.Entities[i]
 		if e.Mode == External {
-			e.Instances, e.After, e.Process.Command = 0, nil, nil
+			e.Instances, e.After, e.Hosts, e.Process.Command = 0, nil, nil, nil
+		}
+		if e.Lease = cmp.Or(e.Lease, l.config.Fleet.Lease); !e.Movable() {
+			e.Lease = 0
 		}
 		if r := &e.Restart; !l.sections[i].has("restart.max_cooldown") {
 			r.MaxCooldown = max(r.MaxCooldown, r.Cooldown)

@@ -1,5 +1,31 @@
 components:
   schemas:
+    Application:
+      additionalProperties: false
+      properties:
+        digest:
+          description: "From a dry run: refuse if the difference is no longer that one."
+          type: string
+        dir:
+          description: Where its relative paths start on the hosts. Without it they are refused.
+          maxLength: 4096
+          pattern: ^/
+          type: string
+        dry_run:
+          type: boolean
+        file:
+          description: Its name, for messages.
+          maxLength: 4096
+          type: string
+        prune:
+          description: Remove the applied specs that it does not have.
+          type: boolean
+        text:
+          description: YAML or JSON, with entities and perhaps defaults.
+          type: string
+      required:
+        - text
+      type: object
     Capabilities:
       additionalProperties: false
       properties:
@@ -12,6 +38,13 @@ components:
         next_cursor:
           description: Pass it as cursor for the next page. Absent on the last.
           type: string
+        silent:
+          description: The hosts that did not answer, whose items are missing.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
       required:
         - capabilities
       type: object
@@ -54,6 +87,20 @@ components:
         - last_proof
         - reason
       type: object
+    Change:
+      additionalProperties: false
+      properties:
+        key:
+          type: string
+        new:
+          type: string
+        old:
+          type: string
+      required:
+        - key
+        - old
+        - new
+      type: object
     Created:
       additionalProperties: false
       properties:
@@ -61,6 +108,38 @@ components:
           type: string
       required:
         - id
+      type: object
+    Departure:
+      additionalProperties: false
+      properties:
+        alone:
+          description: It had not been admitted, and goes on with its embedded store. Otherwise its agents are stopped and rigd exits.
+          type: boolean
+      required:
+        - alone
+      type: object
+    Difference:
+      additionalProperties: false
+      properties:
+        action:
+          enum:
+            - add
+            - change
+            - remove
+          type: string
+        changes:
+          description: For a new spec, from the defaults.
+          items:
+            $ref: "#/components/schemas/Change"
+          type:
+            - array
+            - "null"
+        name:
+          type: string
+      required:
+        - name
+        - action
+        - changes
       type: object
     Done:
       additionalProperties: false
@@ -171,9 +250,211 @@ components:
         resume_cursor:
           description: After the last page, pass it as cursor to get only later events.
           type: string
+        stale:
+          description: There is no quorum, so recent changes may be missing.
+          type: boolean
       required:
         - events
         - resume_cursor
+      type: object
+    Fleet:
+      additionalProperties: false
+      properties:
+        copied:
+          description: "While copying: the rows that are done."
+          format: int64
+          type: integer
+        host:
+          type: string
+        hosts:
+          format: int64
+          type: integer
+        id:
+          description: Absent until the host is admitted.
+          type: string
+        kept:
+          description: The file of the embedded store whose data was carried over.
+          type: string
+        reachable_voters:
+          format: int64
+          type:
+            - integer
+            - "null"
+        reason:
+          type: string
+        rotating:
+          description: The hosts that a rotation of the secret waits for.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        settled:
+          description: No voter is being added or removed.
+          type: boolean
+        state:
+          enum:
+            - joining
+            - copying
+            - ready
+            - no_quorum
+            - refused
+          type: string
+        store:
+          enum:
+            - embedded
+            - external
+            - managed
+          type: string
+        survives:
+          description: How many more voters may fail. Negative without quorum.
+          format: int64
+          type:
+            - integer
+            - "null"
+        total:
+          format: int64
+          type: integer
+        voters:
+          description: Of rqlite. Null on the embedded store, or if rqlite does not say.
+          format: int64
+          type:
+            - integer
+            - "null"
+      required:
+        - host
+        - store
+        - state
+        - hosts
+        - voters
+        - reachable_voters
+        - survives
+        - settled
+      type: object
+    Forcing:
+      additionalProperties: false
+      properties:
+        force:
+          type: boolean
+      type: object
+    Founding:
+      additionalProperties: false
+      properties:
+        listen:
+          description: "IP address and port for other hosts. Default: fleet.listen, or the machine's one private address."
+          type: string
+      type: object
+    Host:
+      additionalProperties: false
+      properties:
+        address:
+          description: For gossip.
+          type: string
+        clock_skew_seconds:
+          description: How far its clock is ahead of that of the host which answers.
+          format: double
+          type:
+            - number
+            - "null"
+        cores:
+          format: int64
+          type:
+            - integer
+            - "null"
+        cpu_percent:
+          description: Of all cores together.
+          format: double
+          type:
+            - number
+            - "null"
+        disk_free_bytes:
+          description: Where the data directory is.
+          format: int64
+          type:
+            - integer
+            - "null"
+        instances:
+          description: Pinned to it, or leased by it.
+          format: int64
+          type: integer
+        last_heard:
+          format: date-time
+          type:
+            - string
+            - "null"
+        load1:
+          format: double
+          type:
+            - number
+            - "null"
+        memory_available_bytes:
+          format: int64
+          type:
+            - integer
+            - "null"
+        memory_bytes:
+          format: int64
+          type:
+            - integer
+            - "null"
+        name:
+          type: string
+        problems:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        state:
+          enum:
+            - up
+            - drained
+            - leaving
+            - unknown
+          type: string
+        uptime_seconds:
+          format: int64
+          type:
+            - integer
+            - "null"
+        version:
+          type: string
+        voter:
+          description: Null unless Rig manages rqlite.
+          type:
+            - boolean
+            - "null"
+      required:
+        - name
+        - state
+        - version
+        - voter
+        - instances
+        - last_heard
+        - clock_skew_seconds
+        - problems
+        - cores
+        - cpu_percent
+        - load1
+        - memory_bytes
+        - memory_available_bytes
+        - disk_free_bytes
+        - uptime_seconds
+      type: object
+    Hosts:
+      additionalProperties: false
+      properties:
+        hosts:
+          items:
+            $ref: "#/components/schemas/Host"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - hosts
       type: object
     Instance:
       additionalProperties: false
@@ -186,6 +467,13 @@ components:
             - "null"
         host:
           type: string
+        hosts:
+          description: Of a movable entity.
+          items:
+            $ref: "#/components/schemas/Placement"
+          type:
+            - array
+            - "null"
         instance:
           format: int64
           type: integer
@@ -214,6 +502,9 @@ components:
           type:
             - integer
             - "null"
+        ready:
+          description: It runs, and has passed its wedge probe if it has one.
+          type: boolean
         reason:
           description: Why it is in the state.
           type: string
@@ -229,7 +520,7 @@ components:
         run:
           type: string
         since:
-          description: When it entered the state.
+          description: When it entered the state, or when its silent host was last heard.
           format: date-time
           type:
             - string
@@ -260,6 +551,7 @@ components:
         - restarts
         - cpu_percent
         - rss_bytes
+        - ready
       type: object
     Instances:
       additionalProperties: false
@@ -276,11 +568,37 @@ components:
       required:
         - entities
       type: object
+    Invitation:
+      additionalProperties: false
+      properties:
+        expires_at:
+          format: date-time
+          type: string
+        token:
+          description: It is shown once.
+          type: string
+      required:
+        - expires_at
+      type: object
+    Joining:
+      additionalProperties: false
+      properties:
+        listen:
+          description: "IP address and port for other hosts. Default: fleet.listen, or the address from which this host reaches the fleet."
+          type: string
+        token:
+          type: string
+      required:
+        - token
+      type: object
     LogLine:
       additionalProperties: false
       properties:
         at:
           format: date-time
+          type: string
+        host:
+          description: Of a movable entity.
           type: string
         instance:
           format: int64
@@ -315,6 +633,9 @@ components:
         next_cursor:
           description: Pass it as cursor for the next page. Absent on the last.
           type: string
+        stale:
+          description: There is no quorum, so recent changes may be missing.
+          type: boolean
       required:
         - memories
       type: object
@@ -434,6 +755,20 @@ components:
       required:
         - messages
       type: object
+    Move:
+      additionalProperties: false
+      properties:
+        to:
+          description: "A host. Default: the least busy of the others that can run it."
+          type: string
+      type: object
+    NewInvitation:
+      additionalProperties: false
+      properties:
+        expires_in:
+          description: "Default: 1h. At most 7d."
+          type: string
+      type: object
     NewMemory:
       additionalProperties: false
       properties:
@@ -542,6 +877,43 @@ components:
           description: "For mail to arrive, up to 5m. Default: none."
           type: string
       type: object
+    Placement:
+      additionalProperties: false
+      properties:
+        eligible:
+          type: boolean
+        host:
+          type: string
+        reason:
+          type: string
+      required:
+        - host
+        - eligible
+      type: object
+    Plan:
+      additionalProperties: false
+      properties:
+        applied:
+          type: boolean
+        differences:
+          items:
+            $ref: "#/components/schemas/Difference"
+          type:
+            - array
+            - "null"
+        digest:
+          type: string
+        warnings:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - differences
+        - digest
+        - applied
+      type: object
     Post:
       additionalProperties: false
       properties:
@@ -618,7 +990,7 @@ components:
             - array
             - "null"
         warnings:
-          description: Entities that were added or changed, and cannot start now.
+          description: Entities that were added or changed and cannot start now, and names that have another source.
           items:
             type: string
           type:
@@ -643,6 +1015,8 @@ components:
             - reconfigured
             - shutdown
             - removed
+            - moved
+            - lease_lost
           type: string
         dropped_bytes:
           description: Output that could not be written.
@@ -661,6 +1035,8 @@ components:
           type:
             - integer
             - "null"
+        host:
+          type: string
         id:
           type: string
         instance:
@@ -682,6 +1058,7 @@ components:
         - id
         - entity
         - instance
+        - host
         - pid
         - started_at
         - ended_at
@@ -700,8 +1077,139 @@ components:
           type:
             - array
             - "null"
+        silent:
+          description: The hosts that did not answer, whose items are missing.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
       required:
         - runs
+      type: object
+    Spec:
+      additionalProperties: false
+      properties:
+        host:
+          description: Whose file declares it.
+          type: string
+        hosts:
+          description: Absent if it is pinned.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        instances:
+          format: int64
+          type: integer
+        name:
+          type: string
+        source:
+          description: An orphaned spec came from the file of a host that has left.
+          enum:
+            - file
+            - applied
+            - orphaned
+          type: string
+      required:
+        - name
+        - source
+        - instances
+      type: object
+    Specs:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+        specs:
+          items:
+            $ref: "#/components/schemas/Spec"
+          type:
+            - array
+            - "null"
+      required:
+        - specs
+      type: object
+    Spool:
+      additionalProperties: false
+      properties:
+        memories:
+          items:
+            $ref: "#/components/schemas/SpooledMemory"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - memories
+      type: object
+    SpooledMemory:
+      additionalProperties: false
+      properties:
+        actor:
+          type: string
+        at:
+          description: "When it happened. Default: now."
+          format: date-time
+          type: string
+        author:
+          description: Only a label; the server records the real actor.
+          type: string
+        conversation:
+          type: string
+        created_at:
+          format: date-time
+          type: string
+        entity:
+          description: An entity's token implies it.
+          type: string
+        id:
+          type: string
+        key:
+          description: In the working and semantic tiers, a write replaces the entry with its key.
+          type: string
+        pinned:
+          description: Never evict it.
+          type: boolean
+        private:
+          description: For the entity and the owner alone.
+          type: boolean
+        refusal:
+          description: Why it was set aside. Absent while it waits.
+          type: string
+        run:
+          type: string
+        tags:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        text:
+          type: string
+        tier:
+          description: working, episodic (the default) or semantic.
+          type: string
+      required:
+        - id
+        - actor
+        - created_at
+        - text
+      type: object
+    Stored:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        spooled:
+          description: There is no quorum, so it waits on this host, and may yet be set aside.
+          type: boolean
+      required:
+        - id
       type: object
     TierUsage:
       additionalProperties: false
@@ -1212,6 +1720,51 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Stream an entity's output, one JSON object a line
+  /v1/entities/{name}/move:
+    post:
+      operationId: move
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+        - description: "One instance, numbered from 0. Default: all."
+          explode: false
+          in: query
+          name: instance
+          schema:
+            default: -1
+            description: "One instance, numbered from 0. Default: all."
+            format: int64
+            minimum: -1
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Move"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Instances"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Move instances to another host, and return when that one has them
   /v1/entities/{name}/restart:
     post:
       operationId: restart
@@ -1432,6 +1985,289 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: List events
+  /v1/fleet:
+    get:
+      operationId: fleet
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Fleet"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Say how this host stands in its fleet, and how many failures that survives
+  /v1/fleet/init:
+    post:
+      operationId: init-fleet
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Founding"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Start a fleet whose rqlite Rig manages, with this host's data
+  /v1/fleet/invite:
+    post:
+      operationId: invite
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewInvitation"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Invitation"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make an invitation for one host
+  /v1/fleet/join:
+    post:
+      operationId: join-fleet
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Joining"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Join a fleet, with this host's data
+  /v1/fleet/leave:
+    post:
+      operationId: leave-fleet
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Forcing"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Departure"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Hand over this host's instances and its vote, stop its agents and leave
+  /v1/fleet/rotate:
+    post:
+      operationId: rotate-secret
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Give a managed fleet a new secret, and return when the old one is void
+  /v1/hosts:
+    get:
+      operationId: hosts
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Hosts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the hosts, with their vitals
+  /v1/hosts/{name}:
+    delete:
+      operationId: remove-host
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Take a dead host out of the fleet
+  /v1/hosts/{name}/drain:
+    post:
+      operationId: drain
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Forcing"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Move a host's movable instances elsewhere, and return when they have moved
+  /v1/hosts/{name}/undrain:
+    post:
+      operationId: undrain
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Let a host be given movable instances again
   /v1/inbox:
     get:
       operationId: inbox
@@ -1615,6 +2451,13 @@ paths:
           name: key
           schema:
             type: string
+        - description: Without quorum, read a local replica.
+          explode: false
+          in: query
+          name: stale
+          schema:
+            description: Without quorum, read a local replica.
+            type: boolean
       responses:
         "200":
           content:
@@ -1649,8 +2492,14 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Created"
+                $ref: "#/components/schemas/Stored"
           description: Created
+        "202":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Stored"
+          description: There is no quorum, and the episodic memory is spooled
         default:
           content:
             application/problem+json:
@@ -1658,6 +2507,46 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Store a memory
+  /v1/memories/spool:
+    get:
+      operationId: spool
+      parameters:
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Spool"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List an entity's memories that wait on this host, or were set aside
   /v1/memories/usage:
     get:
       operationId: usage
@@ -1878,6 +2767,93 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Stop every agent, and then the daemon
+  /v1/specs:
+    get:
+      operationId: specs
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Specs"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the fleet's names, and where each is declared
+    post:
+      operationId: apply
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Application"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Plan"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Store specs for the whole fleet, or show what that would change
+  /v1/specs/{name}:
+    delete:
+      operationId: remove-spec
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Remove a spec that was applied, and keep its memory and mail
   /v1/tokens:
     get:
       operationId: tokens

@@ -22,10 +22,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities/internal/keeper"
 	"github.com/rig/rig/entities/internal/lifecycle"
-	"github.com/rig/rig/entities/internal/wire"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
@@ -53,6 +51,8 @@ type Options struct {
 	// token has died. Neither may block.
 	RunStarted func()
 	RunEnded   func(run string)
+	// Retired is called when a supervisor has gone, and with it every process of its instance. It may not block.
+	Retired func()
 }
 
 // slot names an instance.
@@ -77,8 +77,8 @@ type Host struct {
 	closing     bool
 }
 
-// Open takes up the runs that an earlier rigd left, and starts supervising specs.
-func Open(ctx context.Context, opts Options, specs []configs.Entity) (*Host, error) {
+// Open takes up the runs that an earlier rigd left, and starts supervising.
+func Open(ctx context.Context, opts Options, a Assignment) (*Host, error) {
 	site, err := keeper.Open(filepath.Join(opts.DataDir, "run"), opts.Keeper)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func Open(ctx context.Context, opts Options, specs []configs.Entity) (*Host, err
 		h.Close()
 		return nil, err
 	}
-	h.apply(specs, inherited)
+	h.apply(a, inherited)
 	return h, nil
 }
 
@@ -102,57 +102,6 @@ func (h *Host) Close() {
 	h.end()
 	h.running.Wait()
 	h.site.Close()
-}
-
-// Apply brings the supervisors in line with specs. An instance is restarted only
-// if what it executes has changed; every other setting takes effect in place.
-func (h *Host) Apply(specs []configs.Entity) { h.apply(specs, nil) }
-
-func (h *Host) apply(specs []configs.Entity, inherited map[slot]inheritance) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.closing {
-		return
-	}
-	wanted := map[slot]bool{}
-	for _, spec := range append(slices.Clone(specs), h.canary()) {
-		plan := &plan{spec, h.digest(spec)}
-		// An entity that was stopped stays stopped when it is given more instances.
-		halted := wasHalted(inherited, spec.Name) || len(h.supervisors[spec.Name]) > 0 && h.allHalted(spec.Name)
-		for i := range spec.Instances {
-			at := slot{spec.Name, i}
-			wanted[at] = true
-			if s := h.find(at); s != nil && !s.leaving {
-				s.replan(plan)
-				continue
-			}
-			past, known := inherited[at]
-			if !known {
-				past.state.Halted = halted || ident.IsSelfCheck(spec.Name)
-			}
-			h.add(newSupervisor(h, at, plan, past))
-		}
-	}
-	for at, past := range inherited {
-		if !wanted[at] {
-			spec := configs.DefaultEntity()
-			spec.Name = at.entity
-			h.add(newSupervisor(h, at, &plan{spec: spec}, past).remove())
-		}
-	}
-	for _, s := range h.all() {
-		if !wanted[s.slot] && !s.leaving {
-			s.remove()
-		}
-	}
-}
-
-// canary is the entity by which the host proves that it can supervise.
-func (h *Host) canary() configs.Entity {
-	spec := configs.DefaultEntity()
-	spec.Name, spec.Process = ident.SelfCheck(h.opts.Host), configs.Process{Command: []string{h.opts.Keeper, wire.Canary}, Dir: "/"}
-	spec.StopGrace, spec.Logs.MaxBytes, spec.Wedge = 0, 16<<10, configs.Wedge{}
-	return spec
 }
 
 // add starts a supervisor. It needs h.mu, as do the three functions below.
@@ -165,6 +114,7 @@ func (h *Host) add(s *supervisor) {
 			<-predecessor.done // the instance was removed and added again, and its old run may still be stopping
 		}
 		s.loop(h.life)
+		defer h.opts.Retired()
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.supervisors[s.entity] = slices.DeleteFunc(h.supervisors[s.entity], func(other *supervisor) bool { return other == s })
@@ -210,12 +160,19 @@ func (h *Host) Paused(entity string) bool {
 }
 
 // Shutdown stops every run, each before those that it starts after, and starts no
-// more. Unlike a stop, this is not remembered.
-func (h *Host) Shutdown() {
+// more. Unlike a stop, this is not remembered. The replica is stopped last, after a call of settle.
+func (h *Host) Shutdown(settle func()) {
 	h.mu.Lock()
 	h.closing = true
-	all := h.all()
+	replicas := slices.Clone(h.supervisors[ident.Replica])
+	agents := slices.DeleteFunc(h.all(), func(s *supervisor) bool { return s.entity == ident.Replica })
 	h.mu.Unlock()
+	retireInOrder(agents)
+	settle()
+	retireInOrder(replicas)
+}
+
+func retireInOrder(all []*supervisor) {
 	dependants := map[string][]*supervisor{}
 	for _, s := range all {
 		for _, name := range s.plan.Load().spec.After {

@@ -2,6 +2,8 @@ package entities
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -27,7 +29,7 @@ func Schema() store.Schema {
 			seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, entity TEXT NOT NULL, instance INTEGER NOT NULL, pid INTEGER,
 			started_at INTEGER NOT NULL, ended_at INTEGER, cause TEXT NOT NULL, reason TEXT NOT NULL,
 			exit_code INTEGER, signal TEXT NOT NULL, dropped_bytes INTEGER NOT NULL) STRICT`,
-		`CREATE INDEX runs_by_entity ON runs (entity, seq)`,
+		`CREATE INDEX runs_by_entity ON runs (entity, started_at, id)`,
 		`CREATE INDEX runs_open ON runs (seq) WHERE ended_at IS NULL`,
 	}}}}
 }
@@ -78,12 +80,21 @@ func failedStart(at slot, err error) Record {
 	return Record{ID: ident.New(), Entity: at.entity, Instance: at.instance, StartedAt: now}.end(lifecycle.FailedToStart, err.Error(), now)
 }
 
-// History returns a page of an entity's runs, newest first, and the cursor of the next.
-func (h *Host) History(ctx context.Context, entity string, page store.Page) ([]Record, string, error) {
+// HistoryCursor returns the cursor of the runs that are older than one. It means the same on every host.
+func HistoryCursor(started time.Time, id string) string {
+	return fmt.Sprintf("%d.%s", started.UnixMilli(), id)
+}
+
+// History returns a page of an entity's runs on this host, newest first, and whether there are more.
+func (h *Host) History(ctx context.Context, entity string, page store.Page) (records []Record, more bool, err error) {
+	before, id := int64(math.MaxInt64>>11), ""
+	if _, err := fmt.Sscanf(page.Cursor, "%15d.%s", &before, &id); err != nil && page.Cursor != "" {
+		return nil, false, store.BadCursor(page.Cursor)
+	}
 	h.opts.Recorder.Flush(ctx)
-	page.Newest = true
-	return store.Listing[Record]{Table: "runs", Where: store.SQL(`entity = ?`, entity), Columns: recordColumns, Scan: (*Record).columns}.
-		Page(ctx, h.opts.Store, page)
+	records, err = store.Select(ctx, h.opts.Store, store.Current, store.SQL(`SELECT `+recordColumns+` FROM runs
+		WHERE entity = ? AND (started_at, id) < (?, ?) ORDER BY started_at DESC, id DESC LIMIT ?`, entity, before, id, page.Rows()+1), (*Record).columns)
+	return records[:min(len(records), page.Rows())], len(records) > page.Rows(), err
 }
 
 // Prune drops the history that is past its retention.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities/internal/keeper"
 	"github.com/rig/rig/entities/internal/lifecycle"
 	"github.com/rig/rig/internal/event"
@@ -23,6 +24,15 @@ type inheritance struct {
 	state  lifecycle.State
 	digest string
 	run    *Run // its last run, alive or ended since; nil if that end is already stored
+}
+
+// lastPlan returns a plan under which an instance that is no longer wanted can be stopped.
+func (past inheritance) lastPlan(at slot) *plan {
+	p := &plan{spec: configs.DefaultEntity()}
+	if p.spec.Name = at.entity; past.run != nil {
+		p.epoch = past.run.Epoch()
+	}
+	return p
 }
 
 // wasHalted reports whether an earlier rigd left every instance of the entity stopped.

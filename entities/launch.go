@@ -40,7 +40,7 @@ func watchdogInterval(spec configs.Entity) time.Duration {
 
 func (h *Host) logDir(entity string) string { return filepath.Join(h.opts.DataDir, "logs", entity) }
 
-func (h *Host) launch(at slot, p *plan, current *atomic.Pointer[plan]) (*Run, error) {
+func (h *Host) launch(at slot, p *plan, current *atomic.Pointer[plan], until time.Duration) (*Run, error) {
 	h.launches <- struct{}{}
 	defer func() { <-h.launches }()
 	order, err := prepare(p.spec.Process, h.opts.Environ)
@@ -57,8 +57,8 @@ func (h *Host) launch(at slot, p *plan, current *atomic.Pointer[plan]) (*Run, er
 	if interval := watchdogInterval(p.spec); interval > 0 {
 		order.Env = append(order.Env, "WATCHDOG_USEC="+strconv.FormatInt(interval.Microseconds(), 10))
 	}
-	run := h.newRun(k, label{Entity: at.entity, Instance: at.instance, Digest: p.digest})
-	run.plan = current
+	run := h.newRun(k, label{Entity: at.entity, Instance: at.instance, Digest: p.digest, Epoch: p.epoch})
+	run.plan, run.until, order.Until = current, until, until
 	if err := run.start(order); err != nil {
 		h.site.Forget(k.Run)
 		return nil, fmt.Errorf("cannot start %s: %w", at.entity, err)

@@ -21,6 +21,7 @@ type label struct {
 	Instance  int    `json:"instance"`
 	Digest    string `json:"digest"`
 	TokenHash string `json:"token_hash"`
+	Epoch     int64  `json:"epoch,omitempty"`
 }
 
 // Run is one life of an instance's process tree. All that is known of its
@@ -36,6 +37,7 @@ type Run struct {
 	passedProbe  atomic.Bool
 	ordered      string // the cause and reason that this rigd gave for stopping it
 	dropReported bool
+	until        time.Duration // the deadline that this rigd last gave its keeper
 }
 
 func (h *Host) newRun(k *keeper.Keeper, l label) *Run {
@@ -96,7 +98,11 @@ func (r *Run) Condemn(why string) {
 
 func (r *Run) stop(cause lifecycle.Cause, why string) {
 	r.ordered = string(cause) + ": " + strings.TrimPrefix(why, string(cause)+": ")
-	r.keeper.Stop(r.ordered, r.Spec().StopGrace.Duration())
+	grace := r.Spec().StopGrace.Duration()
+	if cause == lifecycle.ByLease {
+		grace = 0 // another host may be running it already
+	}
+	r.keeper.Stop(r.ordered, grace)
 }
 
 // parseOrder is the reverse of what stop gives a keeper to remember.

@@ -20,6 +20,7 @@ type Status struct {
 	Next     string
 	NextAt   time.Time // zero unless the next thing has a time
 	Restarts int
+	Ready    bool // it runs, and has passed its probe if it has one
 
 	Run          string // empty without one, as the rest is zero
 	PID          int
@@ -53,8 +54,11 @@ func (s *supervisor) status(now time.Time) Status {
 		out.State, out.Reason, out.Next = "starting", "about to start", "runs at once"
 		if name := s.host.waitingFor(*spec); name != "" {
 			out.Reason, out.Next = "waiting for "+name, fmt.Sprintf(`starts when %s is up, or on "rigctl start %s"`, name, s.entity)
+		} else if s.unleased() {
+			out.Reason, out.Next = "waiting for its lease to be renewed", "starts when this host reaches the shared store, unless it has moved"
 		}
 	case lifecycle.Running:
+		out.Ready = s.isUp()
 		out.Reason, out.Next = "up for "+unit.Duration(now.Sub(v.state.Since)), "restarts if it exits or wedges"
 		if !slices.ContainsFunc(spec.Wedge.Rules(), spec.Wedge.Restarts) {
 			out.Next = "restarts if it exits"

@@ -9,6 +9,7 @@ import (
 	"github.com/rig/rig/entities/internal/lifecycle"
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
 )
 
@@ -16,6 +17,7 @@ import (
 type plan struct {
 	spec   configs.Entity
 	digest string
+	epoch  int64 // of its lease; zero if it needs none
 }
 
 // view is what other goroutines may know of a supervisor.
@@ -40,7 +42,8 @@ type supervisor struct {
 	retirement atomic.Pointer[lifecycle.Event]
 	published  atomic.Pointer[view]
 	busySince  atomic.Pointer[time.Time]
-	look       chan struct{} // the plan or the retirement has changed
+	until      atomic.Int64  // see Lease.Until
+	look       chan struct{} // the plan, the lease or the retirement has changed
 	commands   chan command
 	done       chan struct{}
 
@@ -90,10 +93,16 @@ func (s *supervisor) retire(cause lifecycle.Cause, why string) {
 	s.nudge()
 }
 
-// remove retires an instance for good. It needs host.mu.
-func (s *supervisor) remove() *supervisor {
-	s.leaving = true
-	s.retire(lifecycle.ByRemoval, "removed from the configuration")
+// remove retires an instance for good. l is its lease, if the host still holds one. It needs host.mu.
+func (s *supervisor) remove(l Lease) *supervisor {
+	switch s.leaving = true; {
+	case l.Leaving:
+		s.retire(lifecycle.ByMove, "this host is giving up its lease")
+	case s.plan.Load().epoch != 0:
+		s.retire(lifecycle.ByLease, "this host no longer holds its lease")
+	default:
+		s.retire(lifecycle.ByRemoval, "removed from the configuration")
+	}
 	return s
 }
 
@@ -130,7 +139,7 @@ func (s *supervisor) loop(ctx context.Context) {
 		timer.Stop()
 		if deadline := s.state.Deadline(s.plan.Load().spec.Restart); !deadline.IsZero() {
 			timer.Reset(time.Until(deadline))
-		} else if s.state.Phase == lifecycle.Waiting {
+		} else if s.state.Phase == lifecycle.Waiting && !s.state.Cleared {
 			timer.Reset(orderPoll)
 		}
 		select {
@@ -158,7 +167,7 @@ func (s *supervisor) loop(ctx context.Context) {
 			})
 		}
 	}
-	if s.retirement.Load().Cause == lifecycle.ByRemoval {
+	if s.retirement.Load().Cause != lifecycle.ByShutdown {
 		s.host.opts.Recorder.Record(forgetInstance(s.slot))
 	}
 }
@@ -181,6 +190,8 @@ func (s *supervisor) step(turn func()) {
 		s.pending = nil
 		if c.verb == Stop || s.state.Phase == lifecycle.Running {
 			c.result <- nil
+		} else if s.state.Phase == lifecycle.Waiting && s.unleased() {
+			c.result <- fault.Unavailable.Errorf("%s will start when this host has renewed its lease, which needs the shared store", s.entity)
 		} else {
 			c.result <- fault.Conflict.Errorf("%s", s.state.Why)
 		}
@@ -188,7 +199,7 @@ func (s *supervisor) step(turn func()) {
 }
 
 func (s *supervisor) moment() lifecycle.Moment {
-	return lifecycle.Moment{Now: time.Now(), Policy: s.plan.Load().spec.Restart, Random: s.host.opts.Random()}
+	return lifecycle.Moment{Now: time.Now(), Policy: s.plan.Load().spec.Restart, Random: s.host.opts.Random(), Unleased: s.unleased()}
 }
 
 // apply feeds the state machine an event, and carries out its actions.
@@ -230,6 +241,7 @@ func (s *supervisor) obey(ctx context.Context, c command) {
 
 // reconsider catches up with what may have changed outside the loop.
 func (s *supervisor) reconsider(ctx context.Context) {
+	s.renew()
 	if e := s.retirement.Load(); e != nil {
 		if !s.state.Retired {
 			s.apply(ctx, *e)
@@ -241,7 +253,7 @@ func (s *supervisor) reconsider(ctx context.Context) {
 		s.digest = plan.digest
 		s.apply(ctx, lifecycle.Event{Kind: lifecycle.Change, Why: "its configuration changed"})
 	}
-	if !s.state.Cleared && s.host.waitingFor(plan.spec) == "" {
+	if (!s.state.Cleared || s.state.Phase == lifecycle.Waiting) && s.host.waitingFor(plan.spec) == "" {
 		s.apply(ctx, lifecycle.Event{Kind: lifecycle.Clear})
 	}
 }
@@ -249,7 +261,7 @@ func (s *supervisor) reconsider(ctx context.Context) {
 func (s *supervisor) launch(ctx context.Context) lifecycle.Event {
 	plan := s.plan.Load()
 	s.digest = plan.digest
-	run, err := s.host.launch(s.slot, plan, &s.plan)
+	run, err := s.host.launch(s.slot, plan, &s.plan, time.Duration(s.until.Load()))
 	if err != nil {
 		s.closeRun(ctx, failedStart(s.slot, err))
 		return lifecycle.Event{Kind: lifecycle.LaunchFailed, Why: err.Error()}
@@ -267,5 +279,7 @@ func (s *supervisor) ended(ctx context.Context) {
 	s.closeRun(ctx, record)
 	s.entry.Saved = func() { s.host.site.Forget(run.ID()) }
 	s.apply(ctx, lifecycle.Event{Kind: lifecycle.End, Run: run.ID(), Why: record.Reason, Blameless: blameless})
-	s.host.opts.RunEnded(run.ID())
+	if !ident.IsSelfCheck(s.entity) { // the canary makes no calls
+		s.host.opts.RunEnded(run.ID())
+	}
 }

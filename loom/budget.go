@@ -100,7 +100,9 @@ func (l *Loom) Usage(ctx context.Context, caller grant.Holder, entity string) ([
 	if err != nil {
 		return nil, err
 	}
-	l.settle(ctx, entity, budgets)
+	if err := l.settle(ctx, entity, budgets); err != nil {
+		return nil, err
+	}
 	rows, err := store.Select(ctx, l.store, store.Current, store.SQL(selectUsage+` WHERE entity = ?`, entity), (*Usage).columns)
 	var all []Usage
 	for _, tier := range tiers() {
@@ -133,12 +135,10 @@ func (l *Loom) AllUsage(ctx context.Context) ([]Usage, error) {
 // tiers that nobody is writing to. The memory of an entity that is no longer
 // declared is left as it is.
 func (l *Loom) Sweep(ctx context.Context) error {
-	all, err := l.AllUsage(ctx)
-	for _, u := range all {
-		spec, specErr := l.specs.Spec(u.Entity)
-		over := u.Bytes > int64(u.Budget.MaxBytes) || u.Count > int64(u.Budget.MaxCount)
-		if specErr == nil && u.Count > u.PinnedCount && (over || l.hasExpired(ctx, u.Entity, u.Tier, u.Budget)) {
-			err = errors.Join(err, l.evict(ctx, u.Entity, u.Tier, spec.Memory))
+	all, err := l.evictable(ctx, store.SQL(`true`))
+	for _, t := range all {
+		if spec, unknown := l.specs.Spec(t.Entity); unknown == nil && (t.over(spec.Memory) || t.expired(spec.Memory, l.now())) {
+			err = errors.Join(err, l.evict(ctx, t.Entity, t.Tier, spec.Memory))
 		}
 	}
 	return err
@@ -146,22 +146,41 @@ func (l *Loom) Sweep(ctx context.Context) error {
 
 // settle evicts what has expired since the last write or sweep, so that a reader
 // sees the tiers as their budgets say. Reading must work when writing does not,
-// so a failure is left for [Loom.Sweep] to meet and report.
-func (l *Loom) settle(ctx context.Context, entity string, budgets configs.Memory) {
-	for _, tier := range tiers() {
-		if l.hasExpired(ctx, entity, tier, tier.budget(budgets)) {
-			_ = l.evict(ctx, entity, tier, budgets)
+// so a failure to evict is left for [Loom.Sweep] to meet and report.
+func (l *Loom) settle(ctx context.Context, entity string, budgets configs.Memory) error {
+	if !slices.ContainsFunc(tiers(), func(t Tier) bool { return t.budget(budgets).MaxAge > 0 }) {
+		return nil
+	}
+	all, err := l.evictable(ctx, store.SQL(`entity = ?`, entity))
+	for _, t := range all {
+		if t.expired(budgets, l.now()) {
+			_ = l.evict(ctx, entity, t.Tier, budgets)
 		}
 	}
+	return err
 }
 
-func (l *Loom) hasExpired(ctx context.Context, entity string, tier Tier, b configs.Budget) bool {
-	if b.MaxAge == 0 {
-		return false
-	}
-	expired, err := store.Value[bool](ctx, l.store, store.Current,
-		store.SQL(`SELECT 1 FROM memories WHERE entity = ? AND tier = ? AND NOT pinned AND at < ? LIMIT 1`, entity, tier, oldest(b, l.now())))
-	return expired && err == nil
+// evictableTier is a tier that holds entries which are not pinned.
+type evictableTier struct {
+	Usage
+	oldest time.Time // of those
+}
+
+// evictable takes one query however many tiers there are.
+func (l *Loom) evictable(ctx context.Context, where store.Statement) ([]evictableTier, error) {
+	return store.Select(ctx, l.store, store.Current, store.SQL(`SELECT entity, tier, bytes, count,
+		(SELECT min(at) FROM memories WHERE entity = u.entity AND tier = u.tier AND NOT pinned)
+		FROM memory_usage u WHERE count > pinned_count AND`).Join(where).Append(`ORDER BY tier DESC`), // working first, since it evicts into episodic
+		func(t *evictableTier) []any { return []any{&t.Entity, &t.Tier, &t.Bytes, &t.Count, &t.oldest} })
+}
+
+func (t evictableTier) over(budgets configs.Memory) bool {
+	b := t.Tier.budget(budgets)
+	return t.Bytes > int64(b.MaxBytes) || t.Count > int64(b.MaxCount)
+}
+
+func (t evictableTier) expired(budgets configs.Memory, now time.Time) bool {
+	return t.oldest.UnixMilli() < oldest(t.Tier.budget(budgets), now).UnixMilli()
 }
 
 func (l *Loom) evict(ctx context.Context, entity string, tier Tier, budgets configs.Memory) error {

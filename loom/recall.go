@@ -35,7 +35,9 @@ func (l *Loom) Get(ctx context.Context, caller grant.Holder, id string) (Memory,
 		return Memory{}, err
 	}
 	if spec, err := l.specs.Spec(m.Entity); err == nil && !m.Pinned && m.At.Before(oldest(m.Tier.budget(spec.Memory), l.now())) {
-		l.settle(ctx, m.Entity, spec.Memory)
+		if err := l.settle(ctx, m.Entity, spec.Memory); err != nil {
+			return Memory{}, err
+		}
 		return l.find(ctx, caller, grant.MemoryRead, id)
 	}
 	return m, nil
@@ -47,7 +49,9 @@ func (l *Loom) Recall(ctx context.Context, caller grant.Holder, q Query) ([]Memo
 	if err = cmp.Or(err, cmp.Or(q.Tier, Episodic).check(), ident.CheckText("q", q.Text, maxQuery), ident.CheckText("key", q.Key, maxLabel)); err != nil {
 		return nil, "", err
 	}
-	l.settle(ctx, q.Entity, budgets)
+	if err := l.settle(ctx, q.Entity, budgets); err != nil {
+		return nil, "", err
+	}
 	where := store.SQL(`entity = ?`, q.Entity)
 	if q.Tier != "" {
 		where = where.Append(`AND tier = ?`, q.Tier)

@@ -1,6 +1,10 @@
 package loom
 
-import "github.com/rig/rig/internal/store"
+import (
+	"context"
+
+	"github.com/rig/rig/internal/store"
+)
 
 // Schema returns Loom's tables.
 func Schema() store.Schema {
@@ -45,4 +49,18 @@ func count(row, sign string) string {
 func indexed(row string) string {
 	return row + `.seq, hex(` + row + `.entity) || '0', ` + row + `.text, ` +
 		row + `.key || ' ' || ` + row + `.author || ' ' || ` + row + `.tags`
+}
+
+// Carried returns the rows that move with a host's data into a fleet's store.
+func Carried() []store.Table {
+	return []store.Table{
+		{Name: "memories", Where: `entity NOT GLOB '@*'`, Columns: memoryColumns + ", bytes"},
+		// The triggers have counted all of this again, but for the evictions.
+		{Name: "memory_usage", Where: `entity NOT GLOB '@*' AND count > 0`, Replace: true, Columns: "entity, tier, bytes, count, pinned_bytes, pinned_count, evicted"},
+	}
+}
+
+// Remembered returns the entities that have memories in a store.
+func Remembered(ctx context.Context, s *store.Store) ([]string, error) {
+	return store.Values[string](ctx, s, store.Current, store.SQL(`SELECT DISTINCT entity FROM memory_usage WHERE count > 0 AND entity NOT GLOB '@*'`))
 }

@@ -26,34 +26,54 @@ const (
 
 // Write stores a memory, evicting others if it must, and returns its id.
 func (l *Loom) Write(ctx context.Context, caller grant.Holder, d Draft) (string, error) {
-	budgets, err := l.budgets(caller, grant.MemoryWrite, d.Entity)
+	m, budgets, err := l.accept(ctx, caller, d)
 	if err != nil {
 		return "", err
 	}
-	if d.Private {
-		if err := caller.Require(grant.MemoryPrivate, d.Entity); err != nil {
-			return "", err
-		}
+	id, err := store.Once(ctx, l.store, l.plan(ctx, caller, m, budgets))
+	if err != nil {
+		return "", explain(err, caller, m, budgets)
+	}
+	return id, nil
+}
+
+// accept completes a draft that the caller may write, and returns it with its entity's budgets.
+func (l *Loom) accept(ctx context.Context, caller grant.Holder, d Draft) (Memory, configs.Memory, error) {
+	budgets, err := l.budgets(caller, grant.MemoryWrite, d.Entity)
+	if err == nil && d.Private {
+		err = caller.Require(grant.MemoryPrivate, d.Entity)
 	}
 	now := l.now()
 	if d.Tier = cmp.Or(d.Tier, Episodic); d.At.IsZero() {
 		d.At = now
 	}
-	id, err := store.Once(ctx, l.store, func() (string, []store.Statement, error) {
-		if err := cmp.Or(d.check(now), d.checkFits(d.Tier.budget(budgets), now)); err != nil {
+	return Memory{Draft: d, ID: ident.New(), Actor: caller.Name, Run: journal.OriginOf(ctx).Run, CreatedAt: now}, budgets, err
+}
+
+// plan checks a memory only once it is known to be no retry, which must get its first result.
+func (l *Loom) plan(ctx context.Context, caller grant.Holder, m Memory, budgets configs.Memory) func() (string, []store.Statement, error) {
+	return func() (string, []store.Statement, error) {
+		if err := m.checkWithin(budgets); err != nil {
 			return "", nil, err
 		}
-		id := ident.New()
-		return id, d.statements(ctx, caller, id, budgets, now), nil
-	})
-	switch budget := d.Tier.budget(budgets); {
-	case store.Tripped(err, "fits"):
-		return "", fault.OverBudget.Errorf("cannot store %d bytes in the %s memory of %s: pinned entries leave no room in its "+
-			"budget of %d bytes and %d entries; forget some, or raise memory.%[2]s", d.bytes(), d.Tier, d.Entity, budget.MaxBytes, budget.MaxCount)
-	case store.Tripped(err, "replaceable"):
-		return "", caller.Require(grant.MemoryPrivate, d.Entity)
+		return m.ID, m.statements(ctx, caller, budgets, l.now()), nil
 	}
-	return id, err
+}
+
+// explain puts the failure of a write's guard in words.
+func explain(err error, caller grant.Holder, m Memory, budgets configs.Memory) error {
+	switch budget := m.Tier.budget(budgets); {
+	case store.Tripped(err, "fits"):
+		return fault.OverBudget.Errorf("cannot store %d bytes in the %s memory of %s: pinned entries leave no room in its "+
+			"budget of %d bytes and %d entries; forget some, or raise memory.%[2]s", m.bytes(), m.Tier, m.Entity, budget.MaxBytes, budget.MaxCount)
+	case store.Tripped(err, "replaceable"):
+		return caller.Require(grant.MemoryPrivate, m.Entity)
+	}
+	return err
+}
+
+func (m Memory) checkWithin(budgets configs.Memory) error {
+	return cmp.Or(m.check(m.CreatedAt), m.checkFits(m.Tier.budget(budgets), m.CreatedAt))
 }
 
 func (d Draft) check(now time.Time) error {
@@ -96,7 +116,8 @@ func (d Draft) checkFits(b configs.Budget, now time.Time) error {
 	return nil
 }
 
-func (d Draft) statements(ctx context.Context, caller grant.Holder, id string, budgets configs.Memory, now time.Time) []store.Statement {
+func (m Memory) statements(ctx context.Context, caller grant.Holder, budgets configs.Memory, now time.Time) []store.Statement {
+	d, id := m.Draft, m.ID
 	var statements []store.Statement
 	if d.Key != "" && d.Tier != Episodic {
 		const keyed = `FROM memories WHERE entity = ? AND tier = ? AND key = ? AND key != '' AND tier != 'episodic'`
@@ -105,11 +126,11 @@ func (d Draft) statements(ctx context.Context, caller grant.Holder, id string, b
 		}
 		statements = append(statements, store.SQL(`DELETE `+keyed, d.Entity, d.Tier, d.Key))
 	}
-	origin, budget := journal.OriginOf(ctx), d.Tier.budget(budgets)
+	budget := d.Tier.budget(budgets)
 	statements = append(statements,
 		store.SQL(`INSERT INTO memories (`+memoryColumns+`, bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			id, d.Entity, d.Tier, d.Text, d.Key, d.Author, d.Conversation, d.At, store.JSON(append([]string{}, d.Tags...)),
-			d.Pinned, d.Private, caller.Name, origin.Run, now, d.bytes()),
+			d.Pinned, d.Private, m.Actor, m.Run, m.CreatedAt, d.bytes()),
 		journal.New(ctx, event.MemoryWritten, d.Entity, change{id, d.Tier, d.bytes()}).Statement())
 	statements = append(statements, eviction{d.Entity, d.Tier, budgets, now, id}.statements(ctx)...)
 	return append(statements, store.Guard("fits", `(SELECT bytes <= ? AND count <= ? FROM memory_usage WHERE entity = ? AND tier = ?)`,

@@ -13,6 +13,8 @@ import (
 const (
 	// hostProofLife is how many periods a proof of the host lasts, so that one slow check is no outage.
 	hostProofLife = 3
+	// hostRetry is the longest wait after a check of the host has failed, so that its gauge rises soon after an outage.
+	hostRetry = 2 * time.Second
 	// stagger spaces the first checks of probes, so that hundreds do not start at once.
 	stagger = 5 * time.Millisecond
 )
@@ -103,7 +105,9 @@ func (c *Capabilities) startProver(ctx context.Context, p *proof, delay, every t
 			if ctx.Err() == nil && err == nil {
 				c.proven(ctx, p, began)
 			} else if ctx.Err() == nil {
-				p.failure = strings.ToValidUTF8(err.Error(), "\uFFFD")
+				if p.failure = strings.ToValidUTF8(err.Error(), "\uFFFD"); spec == nil {
+					next = began.Add(min(every, hostRetry))
+				}
 			}
 			c.mu.Unlock()
 		}

@@ -152,8 +152,8 @@ func (w *Watchdog) pass(ctx context.Context, runs []Run, all bool, startProber f
 			}
 		}
 		w.mu.Lock()
-		if gap {
-			v.judge.restart(now)
+		if gap || r.at.Sub(now) > lateness { // rigd may also be frozen in the middle of a pass
+			v.judge.restart(r.at)
 		}
 		findings := v.judge.observe(r, rules)
 		w.mu.Unlock()

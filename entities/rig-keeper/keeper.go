@@ -18,6 +18,8 @@ import (
 const (
 	none  = -1 // a descriptor that poll skips
 	never = time.Duration(math.MaxInt64)
+	// leaseLook bounds a sleep under a lease, because a poll's timeout stands still while the machine is suspended.
+	leaseLook = 5 * time.Second
 )
 
 type keeper struct {
@@ -26,6 +28,7 @@ type keeper struct {
 	tree   tree
 	output output
 	notify notifySocket
+	until  time.Duration // the end of the run's lease; zero without one
 }
 
 // keep waits for the order to start, and returns when the run has ended and its status is safe.
@@ -39,12 +42,12 @@ func keep(lasting bool) {
 		notify: notifySocket{fd: none},
 	}
 	err := errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), k.output.open())
-	order, ok := k.link.first()
-	if !ok {
+	order := k.link.first()
+	if order == nil {
 		return
 	}
 	if err == nil {
-		err = k.start(&order)
+		err = k.start(order)
 	}
 	if err != nil {
 		k.status.StartError = err.Error()
@@ -60,6 +63,9 @@ func (k *keeper) start(order *wire.Order) error {
 	k.status.Label, k.status.StartedAt, k.status.Started = order.Label, time.Now().UnixMilli(), proc.Uptime()
 	if order.Version != wire.Version {
 		return errors.New("rigd and rig-keeper are from different releases; install them together and restart rigd")
+	}
+	if k.until = order.Until; k.until != 0 && proc.Uptime() >= k.until {
+		return errors.New("its lease ran out before it could start")
 	}
 	if err := k.notify.open(order); err != nil {
 		return errors.New("cannot open the notify socket: " + err.Error())
@@ -86,7 +92,7 @@ func (k *keeper) run() {
 	var fds [6]unix.PollFd
 	for k.tree.reap() {
 		now := proc.Uptime()
-		wake := min(k.tree.enforce(now), k.output.flushIdle(now), k.report(now))
+		wake := min(k.expire(now), k.tree.enforce(now), k.output.flushIdle(now), k.report(now))
 		for i, fd := range [...]int{k.tree.agentFD, k.output.pipes[0].fd, k.output.pipes[1].fd, k.notify.fd, k.link.listener, k.link.fd} {
 			fds[i] = unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}
 		}
@@ -121,18 +127,38 @@ func (k *keeper) report(now time.Duration) (next time.Duration) {
 }
 
 func (k *keeper) obey() {
-	order, ok := k.link.order()
-	if !ok && k.link.lasting {
-		return
+	switch order, until := k.link.next(); {
+	case order != nil:
+		k.stop(order.Cause, order.Grace)
+	case until != 0 && k.until != 0:
+		k.until = until
+	case until == 0 && !k.link.lasting:
+		k.stop("", 0) // a probe whose rigd is gone
 	}
-	// Without an order the grace is zero: a probe whose rigd is gone is ended at once.
-	if k.tree.reap() && k.tree.killAt == 0 {
-		k.status.Cause = order.Cause
+}
+
+// expire kills the run once its lease is over, whatever grace it has, and returns when to look again.
+func (k *keeper) expire(now time.Duration) (next time.Duration) {
+	if k.until == 0 {
+		return never
+	} else if now < k.until {
+		return min(k.until, now+leaseLook)
+	}
+	k.until = 0
+	k.stop(wire.Expired, 0)
+	return now
+}
+
+// stop signals first, since a disk that hangs must not keep a run alive.
+func (k *keeper) stop(cause string, grace time.Duration) {
+	first := k.tree.reap() && k.tree.killAt == 0
+	k.tree.grace = grace // a reload may have changed it since the start
+	k.tree.end(grace)
+	if k.tree.enforce(proc.Uptime()); first {
+		k.status.Cause = cause
 		_ = k.link.record(&k.status)
-		k.output.note("stopping the run: " + order.Cause)
+		k.output.note("stopping the run: " + cause)
 	}
-	k.tree.grace = order.Grace // a reload may have changed it since the start
-	k.tree.end(order.Grace)
 }
 
 // poll waits for the descriptors, a signal or the timeout. The caller looks at all three again.

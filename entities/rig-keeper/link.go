@@ -24,6 +24,7 @@ const (
 type link struct {
 	lasting      bool
 	fd, listener int
+	orders       wire.OrderReader
 	patience     time.Duration // of the current Read
 
 	stale    bool // rigd has not been sent the current status
@@ -61,20 +62,21 @@ func (l *link) Read(p []byte) (int, error) {
 }
 
 // first waits for the order to start. There is none if rigd goes away first.
-func (l *link) first() (wire.Order, bool) {
-	l.patience = never
-	defer func() { l.patience = orderWait }()
-	return l.order()
+func (l *link) first() *wire.Order {
+	l.patience, l.orders.Reader = never, l
+	order, _ := l.next()
+	l.patience = orderWait
+	return order
 }
 
-// order reads an order, or drops the connection.
-func (l *link) order() (wire.Order, bool) {
-	order, err := wire.ReadOrder(l)
+// next reads an order or a renewal. If there is neither, it drops the connection.
+func (l *link) next() (order *wire.Order, until time.Duration) {
+	order, until, err := l.orders.Next()
 	if err != nil {
 		closeFD(&l.fd)
-		return wire.Order{}, false
+		return nil, 0
 	}
-	return order, true
+	return order, until
 }
 
 // accept lets a new rigd take the place of the old.

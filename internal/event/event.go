@@ -25,6 +25,12 @@ const (
 	EntityRecovered     Type = "entity.recovered"
 	EntityOutputDropped Type = "entity.output_dropped"
 	EntityCommanded     Type = "entity.commanded"
+	EntityPlaced        Type = "entity.placed"
+	EntityReleased      Type = "entity.released"
+
+	SpecApplied  Type = "spec.applied"
+	SpecRemoved  Type = "spec.removed"
+	SpecConflict Type = "spec.conflict"
 
 	CapabilityProven Type = "capability.proven"
 	CapabilityLost   Type = "capability.lost"
@@ -32,6 +38,7 @@ const (
 	MemoryWritten   Type = "memory.written"
 	MemoryForgotten Type = "memory.forgotten"
 	MemoryEvicted   Type = "memory.evicted"
+	MemorySetAside  Type = "memory.set_aside"
 
 	MessageSent         Type = "message.sent"
 	MessageDelivered    Type = "message.delivered"
@@ -48,10 +55,22 @@ const (
 	ConfigReloaded Type = "config.reloaded"
 	ConfigRejected Type = "config.rejected"
 
-	HostStarted       Type = "host.started"
-	HostStopped       Type = "host.stopped"
-	HostDiskFull      Type = "host.disk_full"
-	HostDiskRecovered Type = "host.disk_recovered"
+	HostStarted        Type = "host.started"
+	HostStopped        Type = "host.stopped"
+	HostDiskFull       Type = "host.disk_full"
+	HostDiskRecovered  Type = "host.disk_recovered"
+	HostStoreLost      Type = "host.store_lost"
+	HostStoreRecovered Type = "host.store_recovered"
+
+	FleetJoined        Type = "fleet.joined"
+	FleetInvited       Type = "fleet.invited"
+	FleetDrained       Type = "fleet.drained"
+	FleetUndrained     Type = "fleet.undrained"
+	FleetLeft          Type = "fleet.left"
+	FleetHostLost      Type = "fleet.host_lost"
+	FleetHostBack      Type = "fleet.host_back"
+	FleetClockSkewed   Type = "fleet.clock_skewed"
+	FleetSecretRotated Type = "fleet.secret_rotated"
 
 	// HostPing is what a host sends across the bridge to prove it. No list shows
 	// it, and no pattern matches it.
@@ -62,10 +81,12 @@ const (
 func Types() []Type {
 	return []Type{
 		EntityStarted, EntityAdopted, EntityExited, EntityWedged, EntityCooling, EntityQuarantined, EntityRecovered,
-		EntityOutputDropped, EntityCommanded, CapabilityProven, CapabilityLost, MemoryWritten, MemoryForgotten, MemoryEvicted,
+		EntityOutputDropped, EntityCommanded, EntityPlaced, EntityReleased, SpecApplied, SpecRemoved, SpecConflict,
+		CapabilityProven, CapabilityLost, MemoryWritten, MemoryForgotten, MemoryEvicted, MemorySetAside,
 		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued,
 		MessageDiscarded, TopicPosted, TokenCreated, TokenRevoked, ConfigReloaded, ConfigRejected,
-		HostStarted, HostStopped, HostDiskFull, HostDiskRecovered,
+		HostStarted, HostStopped, HostDiskFull, HostDiskRecovered, HostStoreLost, HostStoreRecovered,
+		FleetJoined, FleetInvited, FleetDrained, FleetUndrained, FleetLeft, FleetHostLost, FleetHostBack, FleetClockSkewed, FleetSecretRotated,
 	}
 }
 

@@ -35,6 +35,9 @@ const (
 	Shutdown      Verb = "shutdown"
 	Reload        Verb = "reload"
 	Tokens        Verb = "tokens"
+	Apply         Verb = "apply"
+	Drain         Verb = "drain"
+	Fleet         Verb = "fleet"
 )
 
 // Everything is the target of an action that concerns all entities at once.
@@ -104,9 +107,9 @@ func (r Role) Grants() []Grant {
 	var verbs []Verb
 	switch r {
 	case Owner:
-		verbs = append(grantable(), Shutdown, MemoryPrivate, Reload, Tokens)
+		verbs = append(grantable(), Shutdown, Drain, MemoryPrivate, Reload, Tokens, Apply, Fleet)
 	case Operator:
-		verbs = append(grantable(), Shutdown)
+		verbs = append(grantable(), Shutdown, Drain)
 	case Watcher:
 		verbs = []Verb{Status}
 	case Entity:

@@ -19,6 +19,9 @@ const NamePattern = `[a-z0-9][a-z0-9._-]{0,62}`
 // Owner is the name of the person who holds a host's own owner token.
 const Owner = "owner"
 
+// Replica is the name under which a host supervises its own rqlited. No user's name can collide with it.
+const Replica = "_rqlite"
+
 const maxName = 63
 
 // New returns an id that sorts after those made before it.

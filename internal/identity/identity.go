@@ -33,6 +33,7 @@ func Schema() store.Schema {
 		`CREATE TABLE tokens (
 			id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, name TEXT NOT NULL, role TEXT NOT NULL,
 			created_by TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER, revoked_at INTEGER) STRICT`,
+		`CREATE TABLE token_cache (tokens TEXT NOT NULL) STRICT`, // in a host store: the shared tokens, as last seen
 	}}}}
 }
 
@@ -78,40 +79,20 @@ type Tokens struct {
 	host, shared *store.Store
 	ownerFile    string
 
-	change sync.Mutex // held from a change until the cache shows it
+	change sync.Mutex // held from a change until byHash shows it
+	cached []stored   // what token_cache holds; guarded by change
 	mu     sync.RWMutex
 	byHash map[string]Token
 }
 
-// Open loads the tokens, and makes sure that ownerFile holds the host's owner token.
+// Open loads the tokens that the host store knows, and makes sure that ownerFile holds
+// the host's owner token. It does not need the shared store; see [Tokens.Refresh].
 func Open(ctx context.Context, host, shared *store.Store, ownerFile string) (*Tokens, error) {
-	t := &Tokens{host: host, shared: shared, ownerFile: ownerFile}
-	if err := t.load(ctx); err != nil {
+	t := &Tokens{host: host, shared: shared, ownerFile: ownerFile, byHash: map[string]Token{}}
+	if err := cmp.Or(t.loadOwn(ctx), t.loadCached(ctx)); err != nil {
 		return nil, err
 	}
 	return t, t.ensureOwner(ctx)
-}
-
-func (t *Tokens) load(ctx context.Context) error {
-	byHash := map[string]Token{}
-	for _, s := range []*store.Store{t.shared, t.host} {
-		tokens, err := store.Select(ctx, s, store.Current,
-			store.SQL(`SELECT id, hash, name, role, created_by, created_at, expires_at, revoked_at FROM tokens`),
-			func(k *Token) []any {
-				return []any{&k.ID, &k.hash, &k.Name, &k.Role, &k.CreatedBy, &k.CreatedAt, &k.ExpiresAt, &k.RevokedAt}
-			})
-		if err != nil {
-			return err
-		}
-		for _, token := range tokens {
-			token.Local = s == t.host
-			byHash[token.hash] = token
-		}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.byHash = byHash
-	return nil
 }
 
 // Find returns the token with this hash, usable or not.
@@ -160,9 +141,9 @@ func (t *Tokens) Mint(ctx context.Context, name string, role grant.Role, life ti
 	// The cache has to learn of a commit even if the caller has gone.
 	ctx = context.WithoutCancel(ctx)
 	id, err := store.Once(ctx, t.shared, func() (string, []store.Statement, error) {
-		room := store.Guard("room", `(SELECT count(*) FROM tokens WHERE revoked_at IS NULL AND coalesce(expires_at > ?, 1)) < ?`,
+		room := store.Guard("room", `(SELECT count(*) FROM tokens WHERE revoked_at IS NULL AND coalesce(expires_at > ?, 1)) <= ?`,
 			token.CreatedAt, maxTokens)
-		return token.ID, append([]store.Statement{room}, token.insert(ctx)...), nil
+		return token.ID, append(token.insert(ctx), room, store.Increment(Version)), nil
 	})
 	if store.Tripped(err, "room") {
 		err = fault.OverBudget.Errorf("cannot create a token: %d are in use, which is the limit; revoke some", maxTokens)
@@ -171,6 +152,11 @@ func (t *Tokens) Mint(ctx context.Context, name string, role grant.Role, life ti
 		return Token{}, "", err
 	}
 	if id != token.ID {
+		all, err := readTokens(ctx, t.shared) // the first attempt may have gone to another host, or gone unanswered
+		if err != nil {
+			return Token{}, "", err
+		}
+		t.replace(all, false)
 		first, err := t.get(id)
 		return first, "", err
 	}
@@ -195,7 +181,7 @@ func (t *Tokens) Revoke(ctx context.Context, id string) (Token, error) {
 		return t.get(id)
 	}
 	token.RevokedAt = now()
-	if err := t.shared.Commit(ctx, token.revoke(ctx)...); err != nil {
+	if err := t.shared.Commit(ctx, append(token.revoke(ctx), store.Increment(Version))...); err != nil {
 		return Token{}, err
 	}
 	t.cache(token)

@@ -46,7 +46,7 @@ func (t *Tokens) replaceOwner(ctx context.Context) error {
 	if err := t.host.Commit(ctx, append(statements, token.insert(ctx)...)...); err != nil {
 		return err
 	}
-	return errors.Join(os.Rename(draft, t.ownerFile), t.load(ctx))
+	return errors.Join(os.Rename(draft, t.ownerFile), t.loadOwn(ctx))
 }
 
 func writeSynced(path, text string) error {

@@ -28,10 +28,11 @@ const (
 // Schema returns the journal's tables.
 func Schema() store.Schema {
 	return store.Schema{Name: "journal", Steps: []store.Step{{SQL: []string{
+		// source is empty for an event that was written here, and otherwise says where it was copied from.
 		`CREATE TABLE events (
 			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, at INTEGER NOT NULL, type TEXT NOT NULL,
 			entity TEXT NOT NULL, host TEXT NOT NULL, actor TEXT NOT NULL, run TEXT NOT NULL, trace TEXT NOT NULL,
-			data TEXT NOT NULL) STRICT`,
+			source TEXT NOT NULL, data TEXT NOT NULL) STRICT`,
 		`CREATE INDEX events_by_entity ON events (entity, seq)`,
 		`CREATE INDEX events_by_type ON events (type, seq)`,
 		`CREATE TABLE journal (id TEXT NOT NULL) STRICT`,
@@ -98,12 +99,14 @@ func (e Event) Statement() store.Statement {
 // From is [Event.Statement] for an event whose data only the database knows.
 // selection is the rest of a SELECT: one column of JSON, then its FROM clause.
 // It must yield at most one row; without one, no event is written.
-func (e Event) From(selection store.Statement) store.Statement {
+func (e Event) From(selection store.Statement) store.Statement { return e.insert("", selection) }
+
+func (e Event) insert(source string, selection store.Statement) store.Statement {
 	if ident.IsSelfCheck(e.Entity) {
 		return store.Statement{} // a host's checks of itself would crowd out the fleet's history
 	}
-	return store.SQL(`INSERT INTO events (id, at, type, entity, host, actor, run, trace, data) SELECT ?, ?, ?, ?, ?, ?, ?, ?,`,
-		e.ID, e.At, e.Type, e.Entity, e.Host, e.Actor, e.Run, e.Trace).Join(selection)
+	return store.SQL(`INSERT INTO events (id, at, type, entity, host, actor, run, trace, source, data) SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?,`,
+		e.ID, e.At, e.Type, e.Entity, e.Host, e.Actor, e.Run, e.Trace, source).Join(selection)
 }
 
 const selectEvents = `SELECT seq, id, at, type, entity, host, actor, run, trace, data FROM events`
@@ -112,15 +115,42 @@ func eventColumns(e *Event) []any {
 	return []any{&e.Seq, &e.ID, &e.At, &e.Type, &e.Entity, &e.Host, &e.Actor, &e.Run, &e.Trace, store.JSON(&e.Data)}
 }
 
-// After returns up to limit events that follow seq, in order.
-func After(ctx context.Context, s *store.Store, seq int64, limit int) ([]Event, error) {
-	return store.Select(ctx, s, store.Current, store.SQL(selectEvents+` WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit), eventColumns)
+// After returns up to limit events that follow seq, in order, without those that were
+// copied from another journal. If host is given, they are only those that it wrote.
+func After(ctx context.Context, s *store.Store, host string, seq int64, limit int) ([]Event, error) {
+	return store.Select(ctx, s, store.Current,
+		store.SQL(selectEvents+` WHERE seq > ? AND source = '' AND ? IN ('', host) ORDER BY seq LIMIT ?`, seq, host, limit), eventColumns)
 }
 
-// Prune drops the events that are past retention, except those after keepAfter.
+// Before returns the seq of the last event that was written here before a time.
+func Before(ctx context.Context, s *store.Store, t time.Time) (int64, error) {
+	return store.Value[int64](ctx, s, store.Current, store.SQL(`SELECT seq FROM events WHERE at < ? AND source = '' ORDER BY seq DESC LIMIT 1`, t))
+}
+
+// Prune drops the events that are past retention. Those after keepAfter have yet to be
+// bridged or relayed, and stay until the journal is twice its size.
 func Prune(ctx context.Context, s *store.Store, now time.Time, keepAfter int64) error {
-	return s.Prune(ctx, "events", `seq <= ? AND (at < ? OR type = ? OR
-		seq <= (SELECT seq FROM events ORDER BY seq DESC LIMIT 1 OFFSET ?))`, keepAfter, now.Add(-MaxAge), event.HostPing, MaxEvents)
+	const beyond = `seq <= (SELECT seq FROM events ORDER BY seq DESC LIMIT 1 OFFSET ?)`
+	return s.Prune(ctx, "events", `seq <= ? AND (at < ? OR type = ? OR `+beyond+`) OR `+beyond,
+		keepAfter, now.Add(-MaxAge), event.HostPing, MaxEvents, 2*MaxEvents)
+}
+
+// Carried returns the events that move with a host's data into a fleet's store.
+// Those up to bridged are marked as copies, so that they are not posted again.
+func Carried(bridged int64) store.Table {
+	const columns = "id, at, type, entity, host, actor, run, trace, data, "
+	return store.Table{
+		Name: "events", Where: `type != '` + string(event.HostPing) + `'`,
+		Columns: columns + "source", Values: columns + fmt.Sprintf(`iif(seq <= %d, 'carried', '')`, bridged),
+	}
+}
+
+// KnownIdentity is [Identity] for a store that must not be written to. It is empty if the store has none.
+func KnownIdentity(ctx context.Context, s *store.Store) (string, error) {
+	if founded, err := s.Has(ctx, "journal"); !founded {
+		return "", err
+	}
+	return store.Value[string](ctx, s, store.Current, store.SQL(`SELECT id FROM journal`))
 }
 
 // Identity returns the id of a store's journal. A cursor is kept under it, since

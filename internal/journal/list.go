@@ -1,12 +1,14 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/store"
 )
 
@@ -36,7 +38,11 @@ func (f Filter) where() store.Statement {
 	return where
 }
 
-// Reader shows a host's journal and the shared one as a single history.
+// sharedWait bounds the wait for a shared store that is losing its quorum.
+const sharedWait = 1500 * time.Millisecond
+
+// Reader shows a host's journal and the shared one as a single history. The shared
+// one holds the events of the other hosts too.
 type Reader struct {
 	Host   *Recorder
 	Shared *store.Store
@@ -47,6 +53,7 @@ type Events struct {
 	Events []Event
 	Next   string // the cursor of the next page, if there is one
 	Resume string // the cursor at which events that come later will start
+	Stale  bool   // there is no quorum, so recent events of the shared journal, or all, may be missing
 }
 
 // position holds a seq in the host's journal and one in the shared journal.
@@ -65,24 +72,25 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 			return Events{}, store.BadCursor(page.Cursor)
 		}
 	}
-	for i, s := range []*store.Store{r.Host.store, r.Shared} {
-		var err error
-		if head[i], err = store.Value[int64](ctx, s, store.Current, store.SQL(`SELECT max(seq) FROM events`)); err != nil {
-			return Events{}, err
-		}
-		span := store.SQL(`AND seq > ? AND seq <= ? ORDER BY seq`, at[i], head[i])
-		if page.Newest {
-			if page.Cursor == "" {
-				at[i] = head[i] + 1
-			}
-			span = store.SQL(`AND seq < ? ORDER BY seq DESC`, at[i])
-		}
-		query := store.SQL(selectEvents+` WHERE`).Join(f.where()).Join(span).Append(`LIMIT ?`, page.Rows()+1)
-		if found[i], err = store.Select(ctx, s, store.Current, query, eventColumns); err != nil {
-			return Events{}, err
-		}
+	var err error
+	if found[0], head[0], err = read(ctx, r.Host.store, f.where(), &at[0], page); err != nil {
+		return Events{}, err
 	}
-	out := Events{Resume: head.String()}
+	own, err := KnownIdentity(ctx, r.Host.store)
+	if err != nil {
+		return Events{}, err
+	}
+	if r.Shared.Remote() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, sharedWait)
+		defer cancel()
+	}
+	ctx, stale := store.AllowStale(ctx)
+	found[1], head[1], err = read(ctx, r.Shared, f.where().Append(`AND source != ?`, cmp.Or(own, "none")), &at[1], page)
+	if err != nil && fault.KindOf(err) != fault.Unavailable {
+		return Events{}, err
+	}
+	out := Events{Resume: head.String(), Stale: stale() || err != nil}
 	if out.Events, at = merge(found, at, page); len(out.Events) < len(found[0])+len(found[1]) {
 		out.Next = at.String()
 	}
@@ -94,6 +102,27 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 		out.Events = append(out.Events, unsaved[max(0, len(unsaved)-page.Rows()):]...)
 	}
 	return out, nil
+}
+
+// read returns what one journal has for a page, and the seq from which later events will follow.
+func read(ctx context.Context, s *store.Store, where store.Statement, at *int64, page store.Page) (events []Event, head int64, err error) {
+	if head, err = store.Value[int64](ctx, s, store.Current, store.SQL(`SELECT max(seq) FROM events`)); err != nil {
+		return nil, *at, err
+	}
+	span := store.SQL(`AND seq > ? AND seq <= ? ORDER BY seq`, *at, head)
+	if !page.Newest {
+		head = max(head, *at) // a stale replica may be behind the cursor
+	} else {
+		if page.Cursor == "" {
+			*at = head + 1
+		}
+		span = store.SQL(`AND seq < ? ORDER BY seq DESC`, *at)
+	}
+	events, err = store.Select(ctx, s, store.Current, store.SQL(selectEvents+` WHERE`).Join(where).Join(span).Append(`LIMIT ?`, page.Rows()+1), eventColumns)
+	if err != nil {
+		return nil, *at, err
+	}
+	return events, head, nil
 }
 
 // merge takes a page from the fronts of two lists, and moves at past what it took.

@@ -15,9 +15,6 @@ const (
 	maxQueued     = 4096 // batches waiting for a commit; one more is refused as busy
 	maxGroup      = 128  // batches in one transaction
 	maxGroupBytes = 4 << 20
-	// patience bounds how long a batch is resent to a store that does not answer.
-	patience    = 2800 * time.Millisecond
-	resendPause = 50 * time.Millisecond
 )
 
 var (
@@ -65,24 +62,36 @@ type batch struct {
 	bytes      int
 	deadline   time.Time
 	abandoned  <-chan struct{}
+	doubt      error // of an attempt that went unanswered, and may yet be applied
 	result     chan error
 }
 
 // Commit applies the statements atomically and returns once they are on disk.
 // An error of kind [fault.Unavailable] leaves the outcome unknown.
 func (s *Store) Commit(ctx context.Context, statements ...Statement) error {
-	if !s.engine.remote() {
+	if !s.engine.remote() || len(statements) == 0 {
 		return s.submit(ctx, statements) // it is never resent, so needs no id
 	}
-	err := s.submit(ctx, slices.Insert(slices.Clone(statements), 0, Operation{ID: ident.New()}.insert(nil)))
+	err := s.submit(ctx, slices.Insert(slices.Clone(statements), 0, Operation{ID: ident.New()}.Record(nil)))
 	if errors.Is(err, errDuplicate) {
 		return nil // only this call knows the id, so an earlier attempt of its own got through
 	}
 	return err
 }
 
+// CommitRepeatable is [Store.Commit] for a batch that is harmless to apply twice, and so needs no id.
+func (s *Store) CommitRepeatable(ctx context.Context, statements ...Statement) error {
+	return s.submit(ctx, statements)
+}
+
 func (s *Store) submit(ctx context.Context, statements []Statement) error {
-	b := &batch{deadline: time.Now().Add(patience), abandoned: ctx.Done(), result: make(chan error, 1)}
+	b := &batch{deadline: time.Now().Add(patienceOf(ctx)), result: make(chan error, 1)}
+	if s.engine.remote() { // the wait for its turn counts too
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, b.deadline.Add(resendPause))
+		defer cancel()
+	}
+	b.abandoned = ctx.Done()
 	for _, st := range statements {
 		if st.err != nil {
 			return s.describe("write", st.err)
@@ -94,6 +103,12 @@ func (s *Store) submit(ctx context.Context, statements []Statement) error {
 	}
 	if len(b.statements) == 0 {
 		return nil
+	}
+	if err := s.Outage(); err != nil {
+		return err
+	}
+	if fence := s.FenceOf(ctx).Guard(); fence.text != "" {
+		b.statements = slices.Insert(b.statements, 0, fence)
 	}
 	select {
 	case s.queue <- b:
@@ -175,11 +190,7 @@ func (s *Store) attempt(ctx context.Context, group []*batch) ([]*batch, error) {
 		if len(group) == 0 {
 			return nil, nil
 		}
-		var statements []Statement
-		for _, b := range group {
-			statements = append(statements, b.statements...)
-		}
-		err := s.engine.transact(ctx, statements)
+		err := s.transact(ctx, group)
 		if err == nil {
 			s.groups.Add(1)
 			s.announceCommit()
@@ -187,15 +198,35 @@ func (s *Store) attempt(ctx context.Context, group []*batch) ([]*batch, error) {
 		if !errors.Is(err, errUnanswered) {
 			return group, err
 		}
-		time.Sleep(resendPause)
+		unheard, _ := errors.AsType[silence](err)
 		group = slices.DeleteFunc(group, func(b *batch) bool {
-			late := ctx.Err() != nil || time.Now().After(b.deadline)
+			if !unheard.harmless {
+				b.doubt = err
+			}
+			late := ctx.Err() != nil || time.Until(b.deadline) < 2*resendPause
 			if late {
 				s.fail(b, err)
 			}
 			return late
 		})
+		time.Sleep(resendPause)
 	}
+}
+
+// transact makes one attempt, with more time for more bytes.
+func (s *Store) transact(ctx context.Context, group []*batch) error {
+	var statements []Statement
+	timeout, left := attemptTimeout, time.Duration(0)
+	for _, b := range group {
+		statements = append(statements, b.statements...)
+		timeout, left = timeout+attemptTimeout*time.Duration(b.bytes)/(1<<20), max(left, time.Until(b.deadline))
+	}
+	if left > patience { // see Patiently
+		timeout = max(timeout, left/4)
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(timeout, left))
+	defer cancel()
+	return s.engine.transact(ctx, statements)
 }
 
 func (b *batch) isAbandoned() bool {
@@ -209,7 +240,12 @@ func (b *batch) isAbandoned() bool {
 
 func (s *Store) fail(b *batch, err error) {
 	err = classify(err)
-	if _, guard := errors.AsType[GuardError](err); !guard && !errors.Is(err, errDuplicate) {
+	switch _, guard := errors.AsType[GuardError](err); {
+	case guard && b.doubt != nil: // an earlier attempt may have found the guard true, or may yet
+		err = s.describe("write", b.doubt)
+	case Tripped(err, fenced):
+		err = fencedError()
+	case !guard && !errors.Is(err, errDuplicate):
 		s.failures.Add(1)
 		if errors.Is(err, errNoSpace) {
 			s.noSpace.Add(1)

@@ -31,6 +31,7 @@ func foundation() []Statement {
 		SQL(`CREATE TABLE IF NOT EXISTS operations (
 			id TEXT PRIMARY KEY, digest TEXT NOT NULL, result TEXT NOT NULL, at INTEGER NOT NULL) STRICT`),
 		SQL(`CREATE INDEX IF NOT EXISTS operations_by_age ON operations (at)`),
+		SQL(`CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, n INTEGER NOT NULL) STRICT`),
 		SQL(`CREATE VIEW IF NOT EXISTS assert (name, ok) AS SELECT '', 1`),
 		SQL(`CREATE TRIGGER IF NOT EXISTS assert_holds INSTEAD OF INSERT ON assert WHEN new.ok IS NOT 1
 			BEGIN SELECT RAISE(ABORT, 'guard<' || new.name || '>'); END`),
@@ -58,7 +59,7 @@ func (s *Store) Migrate(ctx context.Context, schemas ...Schema) error {
 	for _, schema := range schemas {
 		for version := versions[schema.Name]; version < len(schema.Steps); version++ {
 			// A tripped guard means that another host has taken this step.
-			if err := s.Commit(ctx, schema.step(version)...); err != nil && !Tripped(err, "migrated") {
+			if err := s.Commit(Patiently(ctx), schema.step(version)...); err != nil && !Tripped(err, "migrated") {
 				return fmt.Errorf("cannot migrate %s to version %d: %w", schema.Name, version+1, err)
 			}
 		}
@@ -80,9 +81,14 @@ func (schema Schema) step(from int) []Statement {
 	return statements
 }
 
+// Has reports whether the store has a table.
+func (s *Store) Has(ctx context.Context, table string) (bool, error) {
+	return Value[bool](ctx, s, Current, SQL(`SELECT 1 FROM sqlite_schema WHERE name = ?`, table))
+}
+
 // versions returns the stored version of each schema, if this code can use them all.
 func (s *Store) versions(ctx context.Context, known []Schema) (map[string]int, error) {
-	founded, err := Value[bool](ctx, s, Current, SQL(`SELECT 1 FROM sqlite_schema WHERE name = 'schemas'`))
+	founded, err := s.Has(ctx, "schemas")
 	if err != nil || !founded {
 		return nil, err
 	}

@@ -17,10 +17,15 @@ type Operation struct {
 	Digest string // of the request, to tell a retry from a reused id
 }
 
-func (op Operation) insert(result any) Statement {
+// Record returns the statement that stores the operation with its result. It fails a batch
+// whose operation was applied before, with an error for which [Repeated] is true.
+func (op Operation) Record(result any) Statement {
 	return SQL(`INSERT INTO operations (id, digest, result, at) VALUES (?, ?, ?, ?)`,
 		op.ID, op.Digest, JSON(result), time.Now())
 }
+
+// Repeated reports whether a batch failed because it holds an operation that was applied before.
+func Repeated(err error) bool { return errors.Is(err, errDuplicate) }
 
 type operationKey struct{}
 
@@ -43,7 +48,14 @@ func OperationOf(ctx context.Context) (Operation, bool) {
 // never a secret or a user's text.
 func Once[T any](ctx context.Context, s *Store, plan func() (T, []Statement, error)) (T, error) {
 	op, keyed := OperationOf(ctx)
-	if keyed {
+	return OnceAs(ctx, s, op, keyed, plan)
+}
+
+// OnceAs is [Once] for a given operation, or for none if its id is empty. Unless it
+// may be a retry, the look for an earlier result is spared.
+func OnceAs[T any](ctx context.Context, s *Store, op Operation, mayBeRetry bool, plan func() (T, []Statement, error)) (T, error) {
+	keyed := op.ID != ""
+	if mayBeRetry {
 		if first, found, err := replay[T](ctx, s, op); found || err != nil {
 			return first, err
 		}
@@ -51,7 +63,7 @@ func Once[T any](ctx context.Context, s *Store, plan func() (T, []Statement, err
 	result, statements, err := plan()
 	switch {
 	case err == nil && keyed:
-		err = s.submit(ctx, append([]Statement{op.insert(result)}, statements...))
+		err = s.submit(ctx, append([]Statement{op.Record(result)}, statements...))
 	case err == nil:
 		err = s.Commit(ctx, statements...)
 	}
@@ -73,6 +85,11 @@ func replay[T any](ctx context.Context, s *Store, op Operation) (result T, found
 	return result, found, err
 }
 
+// CarriedOperations lets a retry be recognised in the store that the data was carried to.
+func CarriedOperations() Table {
+	return Table{Name: "operations", Columns: "id, digest, result, at", Replace: true}
+}
+
 // pruneStep bounds the rows that one transaction deletes, so that writers keep their turn.
 const pruneStep = 2000
 
@@ -80,11 +97,12 @@ const pruneStep = 2000
 func (s *Store) Prune(ctx context.Context, table, condition string, args ...any) error {
 	matching := SQL(`SELECT rowid FROM `+table+` WHERE `+condition, args...).Append(`LIMIT ?`, pruneStep)
 	for {
-		n, err := Value[int](ctx, s, Current, SQL(`SELECT count(*) FROM (`).Join(matching).Append(`)`))
-		if err != nil || n == 0 {
+		rows, err := Values[int64](Patiently(ctx), s, Current, matching)
+		if err != nil || len(rows) == 0 {
 			return err
 		}
-		if err := s.Commit(ctx, SQL(`DELETE FROM `+table+` WHERE rowid IN (`).Join(matching).Append(`)`)); err != nil {
+		// The search is a read, which holds up no writer. A row that has matched must go on matching.
+		if err := s.Commit(ctx, SQL(`DELETE FROM `+table+` WHERE rowid IN (SELECT value FROM json_each(?))`, JSON(rows))); err != nil {
 			return err
 		}
 	}

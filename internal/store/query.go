@@ -14,9 +14,9 @@ func Select[T any](ctx context.Context, s *Store, level Level, query Statement, 
 	if query.err != nil {
 		return nil, s.describe("read", query.err)
 	}
-	rows, err := s.engine.query(ctx, level, query)
+	rows, err := s.read(ctx, level, query)
 	if err != nil {
-		return nil, s.describe("read", err)
+		return nil, err
 	}
 	out := make([]T, len(rows))
 	for i, row := range rows {

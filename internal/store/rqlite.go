@@ -2,65 +2,77 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/rqlite/gorqlite"
 )
 
-// attemptTimeout is short so that a frozen node costs one attempt, not the whole of patience.
-const attemptTimeout = time.Second
+// Rqlite says how to reach a cluster. Its functions are called for each request,
+// so the nodes and the login may change while the store is open.
+type Rqlite struct {
+	URLs  func() []string                // the first is tried first
+	Login func() (user, password string) // nil: none, or the one in each URL
+	TLS   *tls.Config                    // nil: trust the system's authorities
+}
 
 // rqlite is a cluster reached over HTTP. gorqlite's own discovery and retries are
 // off, because they resend a write whose outcome is unknown.
 type rqlite struct {
-	nodes     []node
+	urls      func() []string
 	preferred atomic.Int64 // moves on when a node does not answer
 	client    *http.Client
+
+	mu    sync.Mutex
+	nodes map[string]*node
 }
 
 // node holds a connection for each [Level], since gorqlite fixes the level per connection.
-type node [2]*gorqlite.Connection
+type node struct {
+	host   string
+	levels [2]*gorqlite.Connection
+}
 
-// OpenRqlite prepares to use the cluster that the URLs belong to. It does not
-// connect yet.
-func OpenRqlite(name string, urls []string) (*Store, error) {
-	if len(urls) == 0 {
+// OpenRqlite prepares to use a cluster. It does not connect yet.
+func OpenRqlite(name string, r Rqlite) (*Store, error) {
+	e := &rqlite{urls: r.URLs, nodes: map[string]*node{}, client: &http.Client{Transport: newTransport(r)}}
+	if len(r.URLs()) == 0 {
 		return nil, fmt.Errorf("cannot open the %s store: no rqlite URL", name)
 	}
-	e := &rqlite{client: &http.Client{
-		Timeout:   attemptTimeout,
-		Transport: verbatim{&http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute}},
-	}}
-	for i, address := range urls {
-		var n node
-		for level, word := range []string{Current: "linearizable", Local: "none"} {
-			u, err := url.Parse(address)
-			if err == nil {
-				u.RawQuery = "disableClusterDiscovery=true&level=" + word
-				n[level], err = gorqlite.OpenWithClient(u.String(), e.client)
-			}
-			if err != nil { // err would quote the URL, and so its password
-				return nil, fmt.Errorf("cannot open the %s store: rqlite URL %d is not an http or https URL", name, i+1)
-			}
+	for _, address := range r.URLs() {
+		if _, err := e.node(address); err != nil {
+			return nil, fmt.Errorf("cannot open the %s store: %w", name, err)
 		}
-		e.nodes = append(e.nodes, n)
 	}
 	return start(name, e), nil
 }
 
-// verbatim stops the server from rewriting SQL, which makes replicas diverge.
-type verbatim struct{ *http.Transport }
-
-func (v verbatim) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.URL.RawQuery += "&noparse"
-	return v.Transport.RoundTrip(r)
+func (e *rqlite) node(address string) (*node, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if n := e.nodes[address]; n != nil {
+		return n, nil
+	}
+	n := &node{}
+	for level, word := range []string{Current: "linearizable", Local: "none"} {
+		u, err := url.Parse(address)
+		if err == nil {
+			n.host, u.RawQuery = u.Host, "disableClusterDiscovery=true&level="+word
+			n.levels[level], err = gorqlite.OpenWithClient(u.String(), e.client)
+		}
+		if err != nil { // err would quote the URL, and so its password
+			return nil, errors.New("an rqlite URL is not an http or https URL")
+		}
+	}
+	e.nodes[address] = n
+	return n, nil
 }
 
 func (e *rqlite) remote() bool { return true }
@@ -70,55 +82,63 @@ func (e *rqlite) close() error {
 	return nil
 }
 
-// node returns the node to try, and a function that reports it silent.
-func (e *rqlite) node() (node, func(error) error) {
-	turn := e.preferred.Load()
-	return e.nodes[turn%int64(len(e.nodes))], func(cause error) error {
-		e.preferred.CompareAndSwap(turn, turn+1)
-		return fmt.Errorf("%w from rqlite: %s", errUnanswered, strings.Join(strings.Fields(cause.Error()), " "))
+// call makes one attempt, on the preferred node. Any error but a statement's own is a [silence].
+func (e *rqlite) call(ctx context.Context, level Level, send func(context.Context, *gorqlite.Connection) error) error {
+	turn, urls := e.preferred.Load(), e.urls()
+	n, err := e.node(urls[turn%int64(len(urls))])
+	if err != nil {
+		return err
 	}
+	ctx, failure := watchExchange(ctx)
+	err = send(ctx, n.levels[level])
+	if _, own := errors.AsType[gorqlite.StatementErrors](err); err == nil || own {
+		return err
+	}
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		e.preferred.CompareAndSwap(turn, turn+1)
+	}
+	return failure.silence(n.host, err)
 }
 
 func (e *rqlite) transact(ctx context.Context, statements []Statement) error {
-	n, silent := e.node()
 	sent := make([]gorqlite.ParameterizedStatement, len(statements))
 	for i, s := range statements {
 		sent[i] = parameterize(s)
 	}
-	results, err := n[Current].WriteParameterizedContext(ctx, sent)
-	if err == nil {
-		return nil
-	}
+	var results []gorqlite.WriteResult
+	err := e.call(ctx, Current, func(ctx context.Context, conn *gorqlite.Connection) (err error) {
+		results, err = conn.WriteParameterizedContext(ctx, sent)
+		return err
+	})
 	for i, result := range results {
-		if result.Err != nil && fromSQLite(err) {
+		if result.Err != nil && !errors.Is(err, errUnanswered) {
 			return statementError{i, result.Err}
 		}
 	}
-	return silent(err)
+	return err
 }
 
 func (e *rqlite) query(ctx context.Context, level Level, s Statement) ([][]any, error) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(resendPause) {
-		n, silent := e.node()
-		result, err := n[level].QueryOneParameterizedContext(ctx, parameterize(s))
-		switch {
+	deadline, timeout := time.Now().Add(patienceOf(ctx)), attemptTimeout
+	for ; ; time.Sleep(resendPause) {
+		var result gorqlite.QueryResult
+		attempt, cancel := context.WithTimeout(ctx, min(timeout, time.Until(deadline)))
+		err := e.call(attempt, level, func(ctx context.Context, conn *gorqlite.Connection) (err error) {
+			result, err = conn.QueryOneParameterizedContext(ctx, parameterize(s))
+			return err
+		})
+		if attempt.Err() != nil {
+			timeout *= 2 // it may be the query that is slow, and not the node
+		}
+		switch cancel(); {
 		case err == nil:
 			return rowsOf(&result)
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case fromSQLite(err):
-			return nil, err
-		}
-		if err = silent(err); time.Now().After(deadline) {
+		case !errors.Is(err, errUnanswered) || time.Until(deadline) < 2*resendPause:
 			return nil, err
 		}
 	}
-}
-
-// fromSQLite tells a statement's own error from a failure to reach the database.
-func fromSQLite(err error) bool {
-	_, ok := errors.AsType[gorqlite.StatementErrors](err)
-	return ok
 }
 
 func rowsOf(result *gorqlite.QueryResult) (rows [][]any, err error) {

@@ -59,11 +59,11 @@ func TestTheServerDoesNotRewriteSQL(t *testing.T) {
 }
 
 func TestErrorsDoNotShowThePassword(t *testing.T) {
-	_, err := store.OpenRqlite("test", []string{"http://rig:hunter2@bad host"})
+	_, err := store.OpenRqlite("test", storetest.At("http://rig:hunter2@bad host"))
 	if err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
-	s, err := store.OpenRqlite("test", []string{"http://rig:hunter2@" + storetest.Loopback() + ":24001"})
+	s, err := store.OpenRqlite("test", storetest.At("http://rig:hunter2@"+storetest.Loopback()+":24001"))
 	must(t, err)
 	defer s.Close()
 	if err := s.Commit(t.Context(), note("a")); fault.KindOf(err) != fault.Unavailable || strings.Contains(err.Error(), "hunter2") {

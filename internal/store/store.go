@@ -55,7 +55,9 @@ type Store struct {
 	mu        sync.Mutex
 	committed chan struct{}
 
-	batches, groups, failures, noSpace atomic.Int64
+	outage atomic.Pointer[outage]
+
+	batches, groups, reads, failures, noSpace atomic.Int64
 }
 
 func start(name string, e engine) *Store {
@@ -74,6 +76,9 @@ func (s *Store) Close() error {
 
 // Name is how errors and metrics refer to the store.
 func (s *Store) Name() string { return s.name }
+
+// Remote reports whether the store is on rqlite, where other hosts may write too.
+func (s *Store) Remote() bool { return s.engine.remote() }
 
 // Committed returns a channel that is closed at this process's next commit.
 // Take it before reading, so that no commit falls between the read and the wait.
@@ -99,6 +104,7 @@ func (s *Store) announceCommit() {
 type Stats struct {
 	Batches  int64 // committed
 	Groups   int64 // transactions that carried them
+	Reads    int64 // queries
 	Failures int64 // batches that failed for a reason other than a guard or a replay
 	NoSpace  int64 // those of them that met a full disk
 	Queued   int   // batches waiting now
@@ -106,7 +112,7 @@ type Stats struct {
 
 // Stats returns the current counts.
 func (s *Store) Stats() Stats {
-	return Stats{s.batches.Load(), s.groups.Load(), s.failures.Load(), s.noSpace.Load(), len(s.queue)}
+	return Stats{s.batches.Load(), s.groups.Load(), s.reads.Load(), s.failures.Load(), s.noSpace.Load(), len(s.queue)}
 }
 
 // Size returns the bytes that the database occupies.
@@ -119,7 +125,9 @@ func (s *Store) describe(action string, err error) error {
 	switch {
 	case errors.Is(err, errNoSpace):
 		return fault.DiskFull.Errorf("cannot %s the %s store: %w; free some space and retry", action, s.name, err)
-	case errors.Is(err, errUnanswered), errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+	case errors.Is(err, context.DeadlineExceeded):
+		return fault.Unavailable.Errorf("cannot %s the %s store: it did not answer in time (%w)", action, s.name, err)
+	case errors.Is(err, errUnanswered), errors.Is(err, context.Canceled):
 		return fault.Unavailable.Errorf("cannot %s the %s store: %w", action, s.name, err)
 	}
 	return fault.Internal.Errorf("cannot %s the %s store: %w", action, s.name, err)

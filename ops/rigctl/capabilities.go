@@ -20,6 +20,7 @@ func (a *app) capabilities() *cobra.Command {
 					gauge := choose(c.Up, "up", choose(c.Due, "DOWN", "not due"))
 					return []string{c.Host, choose(c.Entity == "", "(host)", c.Entity), c.Name, gauge, c.Reason}
 				})
+				a.missing(list.Coverage)
 			})
 		})
 }

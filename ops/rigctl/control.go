@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,12 +24,44 @@ func (a *app) stop() *cobra.Command {
 }
 
 func (a *app) restart() *cobra.Command {
-	return a.control("restart", "Replace the runs of entities", (*client.Client).Restart)
+	var rolling, all bool
+	settle := duration(defaultSettle)
+	command := a.waitingCommand("restart NAME[/INSTANCE]...", "Replace the runs of entities", nil, func(ctx context.Context, rig *client.Client, args []string) error {
+		if rolling || all {
+			return a.roll(ctx, rig, args, time.Duration(settle))
+		}
+		return a.each((*client.Client).Restart)(ctx, rig, args)
+	})
+	command.Args = func(c *cobra.Command, args []string) error {
+		if c.Flags().Changed("settle") && !rolling && !all {
+			return errors.New("--settle needs --rolling")
+		} else if all {
+			return cobra.MaximumNArgs(0)(c, args)
+		}
+		return cobra.MinimumNArgs(1)(c, args)
+	}
+	command.Flags().BoolVar(&rolling, "rolling", false, "one instance at a time, and halt at the first that does not stay up")
+	command.Flags().BoolVar(&all, "all", false, "roll through every instance of the fleet that is not stopped")
+	command.Flags().Var(&settle, "settle", "how long each must stay up, after it has passed its probe")
+	return command
 }
 
-// control goes through every name, and reports those that failed at the end.
+func (a *app) move() *cobra.Command {
+	return a.waitingCommand("move NAME[/INSTANCE] [HOST]", "Move a movable entity to a host, by default the least busy of the others", cobra.RangeArgs(1, 2),
+		func(ctx context.Context, rig *client.Client, args []string) error {
+			return a.each(func(rig *client.Client, ctx context.Context, entity string, instance *int) (client.Instances, error) {
+				return rig.Move(ctx, entity, instance, client.Move{To: optional(args[1:])})
+			})(ctx, rig, args[:1])
+		})
+}
+
 func (a *app) control(name, short string, apply verb) *cobra.Command {
-	return a.waitingCommand(name+" NAME[/INSTANCE]...", short, cobra.MinimumNArgs(1), func(ctx context.Context, rig *client.Client, args []string) error {
+	return a.waitingCommand(name+" NAME[/INSTANCE]...", short, cobra.MinimumNArgs(1), a.each(apply))
+}
+
+// each goes through every name, and reports those that failed at the end.
+func (a *app) each(apply verb) action {
+	return func(ctx context.Context, rig *client.Client, args []string) error {
 		var status client.Instances
 		var errs []error
 		for _, arg := range args {
@@ -44,7 +77,7 @@ func (a *app) control(name, short string, apply verb) *cobra.Command {
 			errs = append(errs, a.showInstances(status))
 		}
 		return errors.Join(errs...)
-	})
+	}
 }
 
 // splitInstance reads NAME or NAME/INSTANCE, as status prints them.

@@ -33,6 +33,7 @@ func (a *app) events() *cobra.Command {
 					return []string{clock(e.At), e.Host, e.Type, e.Entity, e.Actor, detail(e)}
 				})
 				a.more(page.NextCursor)
+				a.stale(page.Freshness)
 			})
 		})
 	command.Flags().StringVar(&query.Type, "type", "", "only events of this `TYPE`, in which * stands for any text")

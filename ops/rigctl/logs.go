@@ -53,7 +53,7 @@ type logPrinter struct {
 }
 
 func (p *logPrinter) print(line client.LogLine) (err error) {
-	label := fmt.Sprint(line.Instance, " ", line.Stream)
+	label := strings.TrimSpace(fmt.Sprint(line.Host, " ", line.Instance, " ", line.Stream))
 	switch {
 	case p.json:
 		err = p.show(line, nil)

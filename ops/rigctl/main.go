@@ -75,8 +75,8 @@ func run(ctx context.Context, args []string) int {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use: "rigctl", Version: release.Version(), SilenceErrors: true, SilenceUsage: true,
-		Long: "rigctl drives a Rig fleet.\n\nIt calls the daemon at RIG_URL with RIG_TOKEN. Without those it uses this machine's daemon,\n" +
-			"through the socket and the owner token in its data directory.",
+		Long: "rigctl drives a Rig fleet.\n\nIt calls the daemon at RIG_URL with RIG_TOKEN. Without those it uses the saved context, if there\n" +
+			"is one, or else this machine's daemon, through the socket and the owner token in its data directory.",
 	}
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print JSON; a stream prints one object a line")
@@ -86,10 +86,11 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Agents:", []*cobra.Command{a.status(), a.start(), a.stop(), a.restart(), a.logs(), a.runs(), a.capabilities(), a.events()}},
+		{"Agents:", []*cobra.Command{a.status(), a.start(), a.stop(), a.restart(), a.move(), a.logs(), a.runs(), a.capabilities(), a.events()}},
 		{"Memory and mail:", []*cobra.Command{a.memory(), a.send(), a.inbox(), a.board()}},
 		{"From inside an agent:", []*cobra.Command{a.beat(), a.prove()}},
-		{"Hosts:", []*cobra.Command{a.initConfig(), a.reload(), a.tokens(), a.shutdown()}},
+		{"This host:", []*cobra.Command{a.initConfig(), a.reload(), a.shutdown()}},
+		{"The fleet:", []*cobra.Command{a.hosts(), a.fleet(), a.apply(), a.specs(), a.remove(), a.tokens(), a.contexts()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ import (
 )
 
 func (a *app) memory() *cobra.Command {
-	return group("memory", "Read and write an entity's memory", a.remember(), a.recall(), a.getMemory(), a.usage(),
+	return group("memory", "Read and write an entity's memory", a.remember(), a.recall(), a.getMemory(), a.usage(), a.spool(),
 		a.command("forget ID", "Remove a memory", cobra.ExactArgs(1), func(ctx context.Context, rig *client.Client, args []string) error {
 			return a.done(rig.Forget(ctx, args[0]), "Forgotten.")
 		}))
@@ -30,7 +31,15 @@ func (a *app) remember() *cobra.Command {
 				return err
 			}
 			m.Entity, m.At = args[0], time.Time(at)
-			return a.created(rig.Remember(ctx, m))
+			stored, err := rig.Store(ctx, m)
+			if err != nil {
+				return err
+			}
+			return a.show(stored, func() {
+				if a.say("%s", stored.ID); stored.Spooled {
+					fmt.Fprintln(os.Stderr, "There is no quorum, so the memory waits in this host's spool.")
+				}
+			})
 		})
 	flags := command.Flags()
 	flags.StringVar(&m.Tier, "tier", "", "working, episodic (the default) or semantic")
@@ -58,12 +67,33 @@ func (a *app) recall() *cobra.Command {
 					return []string{m.ID, m.Tier + choose(m.Pinned, ", pinned", ""), m.Key, clock(m.At), preview(m.Text)}
 				})
 				a.more(found.NextCursor)
+				a.stale(found.Freshness)
 			})
 		})
 	command.Aliases = []string{"list", "recall"}
 	command.Flags().StringVar(&query.Tier, "tier", "", "only this tier")
 	command.Flags().StringVar(&query.Key, "key", "", "only entries with this key")
+	command.Flags().BoolVar(&query.Stale, "stale", false, "without quorum, read a local replica")
 	pageFlags(command, &query.Page, 20)
+	return command
+}
+
+func (a *app) spool() *cobra.Command {
+	var page client.Page
+	command := a.command("spool NAME", "List the memories that wait on this host for quorum, or were set aside", cobra.ExactArgs(1),
+		func(ctx context.Context, rig *client.Client, args []string) error {
+			spool, err := rig.Spool(ctx, args[0], page)
+			if err != nil {
+				return err
+			}
+			return a.show(spool, func() {
+				table(a, spool.Memories, "No memories.", "ID,AT,TEXT,STATE", func(m client.SpooledMemory) []string {
+					return []string{m.ID, clock(m.At), preview(m.Text), choose(m.Refusal == "", "waiting", "set aside: "+m.Refusal)}
+				})
+				a.more(spool.NextCursor)
+			})
+		})
+	pageFlags(command, &page, 20)
 	return command
 }
 

@@ -68,6 +68,20 @@ func (a *app) more(cursor string) {
 	}
 }
 
+// missing says which hosts a list lacks.
+func (a *app) missing(c client.Coverage) {
+	for _, silence := range c.Silent {
+		a.say("(unknown: %s)", silence)
+	}
+}
+
+// stale says that a list was read without quorum.
+func (a *app) stale(f client.Freshness) {
+	if f.Stale {
+		a.say("(stale: there is no quorum, so recent changes may be missing)")
+	}
+}
+
 func preview(body string) string {
 	return text.Snip(term.Line(strings.Join(strings.Fields(body), " ")), previewWidth, "…")
 }

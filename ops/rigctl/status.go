@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,11 +34,35 @@ func (a *app) showInstances(status client.Instances) error {
 		}
 		table(a, status.Entities, "No entities.", "NAME,HOST,STATE,PID,RESTARTS,CPU,RSS,WHY,NEXT", func(i client.Instance) []string {
 			return []string{
-				choose(several[i.Name], fmt.Sprintf("%s/%d", i.Name, i.Instance), i.Name), i.Host, i.State, ifKnown(i.PID, strconv.Itoa),
-				strconv.Itoa(i.Restarts), ifKnown(i.CPUPercent, func(p float64) string { return fmt.Sprintf("%.0f%%", p) }),
+				choose(several[i.Name], fmt.Sprintf("%s/%d", i.Name, i.Instance), i.Name), cmp.Or(i.Host, unknown), i.State, ifKnown(i.PID, strconv.Itoa),
+				strconv.Itoa(i.Restarts), ifKnown(i.CPUPercent, percent),
 				ifKnown(i.RSSBytes, unit.Bytes), i.Reason, i.Next,
 			}
 		})
+		a.showPlacements(status.Entities)
+	})
+}
+
+func percent(p float64) string { return fmt.Sprintf("%.0f%%", p) }
+
+// showPlacements says where each movable entity can really run.
+func (a *app) showPlacements(rows []client.Instance) {
+	rows = slices.CompactFunc(slices.DeleteFunc(slices.Clone(rows), func(i client.Instance) bool { return i.Hosts == nil }),
+		func(a, b client.Instance) bool { return a.Name == b.Name })
+	if len(rows) == 0 {
+		return
+	}
+	a.say("")
+	table(a, rows, "", "MOVABLE,CAN RUN ON,CANNOT RUN ON", func(i client.Instance) []string {
+		var can, cannot []string
+		for _, p := range i.Hosts {
+			if p.Eligible {
+				can = append(can, p.Host)
+			} else {
+				cannot = append(cannot, p.Host+" ("+p.Reason+")")
+			}
+		}
+		return []string{i.Name, cmp.Or(strings.Join(can, ", "), "(none)"), strings.Join(cannot, ", ")}
 	})
 }
 
@@ -48,8 +75,9 @@ func (a *app) runs() *cobra.Command {
 				return err
 			}
 			return a.show(runs, func() {
-				table(a, runs.Runs, "No runs.", "RUN,INSTANCE,PID,STARTED,LASTED,EXIT,CAUSE,REASON", runCells)
+				table(a, runs.Runs, "No runs.", "RUN,INSTANCE,HOST,PID,STARTED,LASTED,EXIT,CAUSE,REASON", runCells)
 				a.more(runs.NextCursor)
+				a.missing(runs.Coverage)
 			})
 		})
 	pageFlags(command, &page, 20)
@@ -62,7 +90,7 @@ func runCells(r client.Run) []string {
 		r.Reason += "; " + unit.Bytes(r.DroppedBytes) + " of output dropped"
 	}
 	return []string{
-		r.ID, strconv.Itoa(r.Instance), ifKnown(r.PID, strconv.Itoa), clock(r.StartedAt), choose(r.Cause == "lost", unknown, lasted),
+		r.ID, strconv.Itoa(r.Instance), r.Host, ifKnown(r.PID, strconv.Itoa), clock(r.StartedAt), choose(r.Cause == "lost", unknown, lasted),
 		choose(r.Signal != "", r.Signal, ifKnown(r.ExitCode, strconv.Itoa)), choose(r.EndedAt == nil, "(running)", r.Cause), r.Reason,
 	}
 }

@@ -22,26 +22,22 @@ const patience = 500 * time.Millisecond
 
 // target is which daemon to call. A flag outranks the environment.
 type target struct {
-	config, dataDir string
+	config, dataDir, context string
+	local                    bool // the daemon that was chosen is on this machine
 }
 
 func (t *target) addFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&t.config, "config", "c", "", "use the local daemon that runs on this configuration `FILE`")
 	flags.StringVar(&t.dataDir, "data-dir", "", "use the local daemon that runs on this data `DIR`")
+	flags.StringVar(&t.context, "context", "", "use the saved context with this `NAME`")
 }
 
 func (t *target) connect() (*client.Client, error) {
-	address, token := os.Getenv("RIG_URL"), os.Getenv("RIG_TOKEN")
-	var err error
-	if address == "" || t.config != "" || t.dataDir != "" {
-		address, token, err = t.local(token)
-	} else if token == "" {
-		err = errors.New("RIG_URL is set and RIG_TOKEN is not; set both, or neither to use this machine's daemon")
-	}
+	chosen, err := t.choose()
 	if err != nil {
 		return nil, err
 	}
-	rig, err := client.New(address, token)
+	rig, err := chosen.connect()
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +48,30 @@ func (t *target) connect() (*client.Client, error) {
 	return rig, nil
 }
 
-// local returns the socket of this machine's daemon, with its owner token unless another is given.
-func (t *target) local(token string) (address, secret string, err error) {
+func (t *target) choose() (c savedContext, err error) {
+	c = savedContext{URL: os.Getenv("RIG_URL"), Token: os.Getenv("RIG_TOKEN")}
+	switch {
+	case t.config != "" || t.dataDir != "" || t.context == localContext:
+	case t.context == "" && c.URL != "" && c.Token == "":
+		return c, errors.New("RIG_URL is set and RIG_TOKEN is not; set both, or neither to use this machine's daemon")
+	case t.context == "" && c.URL != "":
+		t.local = !strings.HasPrefix(c.URL, "https:") // the client allows nothing else beyond loopback
+		return c, nil
+	case t.context != "" || os.Getenv("RIG_CONFIG") == "":
+		saved, err := readContexts()
+		if err != nil {
+			return c, err
+		} else if name := cmp.Or(t.context, saved.Current); name != "" {
+			return saved.get(name)
+		}
+	}
+	t.local = true
+	c.URL, c.Token, err = t.socket(c.Token)
+	return c, err
+}
+
+// socket returns the socket of this machine's daemon, with its owner token unless another is given.
+func (t *target) socket(token string) (address, secret string, err error) {
 	dir, err := t.findDataDir()
 	if err != nil {
 		return "", "", err

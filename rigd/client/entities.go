@@ -11,21 +11,30 @@ import (
 
 // Instance is one row of the fleet's status. An entity without a process has one row too.
 type Instance struct {
-	Name       string     `json:"name"`
-	Instance   int        `json:"instance"`
-	Host       string     `json:"host"`
-	Mode       string     `json:"mode" enum:"service,external"`
-	State      string     `json:"state" enum:"starting,running,idle,cooling,quarantined,held,stopping,stopped,unknown"`
-	Since      *time.Time `json:"since" doc:"When it entered the state."`
-	Reason     string     `json:"reason" doc:"Why it is in the state."`
-	Next       string     `json:"next" doc:"What happens next."`
-	NextAt     *time.Time `json:"next_at"`
-	Run        string     `json:"run,omitempty"`
-	PID        *int       `json:"pid" doc:"Of the agent's own process."`
-	Restarts   int        `json:"restarts"`
-	CPUPercent *float64   `json:"cpu_percent" doc:"Of one core, for the whole tree, between the last two samples."`
-	RSSBytes   *int64     `json:"rss_bytes" doc:"Of the whole tree."`
-	LastSeen   *time.Time `json:"last_seen,omitempty" doc:"The last call of an external entity."`
+	Name       string      `json:"name"`
+	Instance   int         `json:"instance"`
+	Host       string      `json:"host"`
+	Mode       string      `json:"mode" enum:"service,external"`
+	State      string      `json:"state" enum:"starting,running,idle,cooling,quarantined,held,stopping,stopped,unknown"`
+	Since      *time.Time  `json:"since" doc:"When it entered the state, or when its silent host was last heard."`
+	Reason     string      `json:"reason" doc:"Why it is in the state."`
+	Next       string      `json:"next" doc:"What happens next."`
+	NextAt     *time.Time  `json:"next_at"`
+	Run        string      `json:"run,omitempty"`
+	PID        *int        `json:"pid" doc:"Of the agent's own process."`
+	Restarts   int         `json:"restarts"`
+	CPUPercent *float64    `json:"cpu_percent" doc:"Of one core, for the whole tree, between the last two samples."`
+	RSSBytes   *int64      `json:"rss_bytes" doc:"Of the whole tree."`
+	LastSeen   *time.Time  `json:"last_seen,omitempty" doc:"The last call of an external entity."`
+	Ready      bool        `json:"ready" doc:"It runs, and has passed its wedge probe if it has one."`
+	Hosts      []Placement `json:"hosts,omitempty" doc:"Of a movable entity."`
+}
+
+// Placement says whether a movable entity can really run on a host that it names.
+type Placement struct {
+	Host     string `json:"host"`
+	Eligible bool   `json:"eligible"`
+	Reason   string `json:"reason,omitempty"`
 }
 
 // Instances is a page of status.
@@ -61,15 +70,28 @@ func (c *Client) control(ctx context.Context, verb, entity string, instance *int
 	return call[Instances](ctx, c, r)
 }
 
+// Move asks for instances to be moved.
+type Move struct {
+	To string `json:"to,omitempty" doc:"A host. Default: the least busy of the others that can run it."`
+}
+
+// Move moves a movable entity's instances, or one of them, and returns when their new host has them.
+func (c *Client) Move(ctx context.Context, entity string, instance *int, m Move) (Instances, error) {
+	r := post(m, "entities", entity, "move")
+	r.query = query{}.number("instance", instance)
+	return call[Instances](ctx, c, r)
+}
+
 // Run is one life of an instance.
 type Run struct {
 	ID           string     `json:"id"`
 	Entity       string     `json:"entity"`
 	Instance     int        `json:"instance"`
+	Host         string     `json:"host"`
 	PID          *int       `json:"pid"`
 	StartedAt    time.Time  `json:"started_at"`
 	EndedAt      *time.Time `json:"ended_at"`
-	Cause        string     `json:"cause,omitempty" enum:"exited,wedged,failed_to_start,lost,stopped,restarted,reconfigured,shutdown,removed"`
+	Cause        string     `json:"cause,omitempty" enum:"exited,wedged,failed_to_start,lost,stopped,restarted,reconfigured,shutdown,removed,moved,lease_lost"`
 	Reason       string     `json:"reason,omitempty"`
 	ExitCode     *int       `json:"exit_code" doc:"Null while it runs, if a signal ended it, or if it is not known."`
 	Signal       string     `json:"signal,omitempty"`
@@ -80,6 +102,7 @@ type Run struct {
 type Runs struct {
 	Runs []Run `json:"runs"`
 	Paging
+	Coverage
 }
 
 // Runs returns an entity's runs, newest first.
@@ -90,6 +113,7 @@ func (c *Client) Runs(ctx context.Context, entity string, page Page) (Runs, erro
 // LogLine is one line of output, or part of a long one.
 type LogLine struct {
 	At       time.Time `json:"at"`
+	Host     string    `json:"host,omitempty" doc:"Of a movable entity."`
 	Instance int       `json:"instance"`
 	Stream   string    `json:"stream" enum:"out,err,rig" doc:"rig marks the keeper's own notes."`
 	Text     string    `json:"text"`

@@ -23,6 +23,7 @@ type Capability struct {
 type Capabilities struct {
 	Capabilities []Capability `json:"capabilities"`
 	Paging
+	Coverage
 }
 
 // Capabilities returns those of one entity, or all if entity is empty.
@@ -55,6 +56,7 @@ type Event struct {
 type Events struct {
 	Events []Event `json:"events"`
 	Paging
+	Freshness
 	ResumeCursor string `json:"resume_cursor" doc:"After the last page, pass it as cursor to get only later events."`
 }
 
@@ -78,7 +80,7 @@ type Reloaded struct {
 	Added    []string `json:"added"`
 	Changed  []string `json:"changed"`
 	Removed  []string `json:"removed"`
-	Warnings []string `json:"warnings,omitempty" doc:"Entities that were added or changed, and cannot start now."`
+	Warnings []string `json:"warnings,omitempty" doc:"Entities that were added or changed and cannot start now, and names that have another source."`
 }
 
 // Reload has the daemon read its configuration again. A bad one changes nothing.

@@ -39,6 +39,25 @@ type Memory struct {
 type Memories struct {
 	Memories []Memory `json:"memories"`
 	Paging
+	Freshness
+}
+
+// Stored names a memory that was accepted.
+type Stored struct {
+	ID      string `json:"id"`
+	Spooled bool   `json:"spooled,omitempty" doc:"There is no quorum, so it waits on this host, and may yet be set aside."`
+}
+
+// SpooledMemory is a memory in a host's spool.
+type SpooledMemory struct {
+	Memory
+	Refusal string `json:"refusal,omitempty" doc:"Why it was set aside. Absent while it waits."`
+}
+
+// Spool is a page of a host's spool.
+type Spool struct {
+	Memories []SpooledMemory `json:"memories"`
+	Paging
 }
 
 // MemoryQuery selects memories.
@@ -47,6 +66,7 @@ type MemoryQuery struct {
 	Text   string // any text; without it, the newest come first
 	Tier   string
 	Key    string
+	Stale  bool // without quorum, read a local replica
 	Page
 }
 
@@ -70,13 +90,24 @@ type Usage struct {
 
 // Remember stores a memory and returns its id.
 func (c *Client) Remember(ctx context.Context, m NewMemory) (string, error) {
-	created, err := call[Created](ctx, c, post(m, "memories"))
-	return created.ID, err
+	stored, err := c.Store(ctx, m)
+	return stored.ID, err
+}
+
+// Store is [Client.Remember] for a caller that wants to know if the memory was only spooled.
+func (c *Client) Store(ctx context.Context, m NewMemory) (Stored, error) {
+	return call[Stored](ctx, c, post(m, "memories"))
+}
+
+// Spool lists an entity's memories that wait on the daemon's host, or were set aside there.
+func (c *Client) Spool(ctx context.Context, entity string, page Page) (Spool, error) {
+	return call[Spool](ctx, c, get(page.query().with("entity", entity), "memories", "spool"))
 }
 
 // Recall returns memories, best first.
 func (c *Client) Recall(ctx context.Context, q MemoryQuery) (Memories, error) {
-	return call[Memories](ctx, c, get(q.query().with("entity", q.Entity).with("q", q.Text).with("tier", q.Tier).with("key", q.Key), "memories"))
+	return call[Memories](ctx, c, get(q.query().with("entity", q.Entity).with("q", q.Text).with("tier", q.Tier).with("key", q.Key).
+		flag("stale", "true", q.Stale), "memories"))
 }
 
 // Memory returns one memory.

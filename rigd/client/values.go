@@ -34,6 +34,16 @@ type Paging struct {
 	NextCursor string `json:"next_cursor,omitempty" doc:"Pass it as cursor for the next page. Absent on the last."`
 }
 
+// Coverage is part of a list that is put together from several hosts.
+type Coverage struct {
+	Silent []string `json:"silent,omitempty" doc:"The hosts that did not answer, whose items are missing."`
+}
+
+// Freshness is part of a list that can be read without quorum.
+type Freshness struct {
+	Stale bool `json:"stale,omitempty" doc:"There is no quorum, so recent changes may be missing."`
+}
+
 // Created names what a call made.
 type Created struct {
 	ID string `json:"id"`

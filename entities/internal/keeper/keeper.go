@@ -134,6 +134,14 @@ func (k *Keeper) Stop(cause string, grace time.Duration) {
 	}
 }
 
+// Renew moves the run's deadline. If it cannot, the old one stands, and that is safe.
+func (k *Keeper) Renew(until time.Duration) {
+	if k.conn != nil && until > 0 {
+		_ = k.conn.SetWriteDeadline(time.Now().Add(time.Second))
+		_, _ = k.conn.Write(wire.AppendRenewal(nil, until))
+	}
+}
+
 // Detach lets go of the keeper and leaves its run alone. Done may never be closed.
 func (k *Keeper) Detach() {
 	k.mu.Lock()
@@ -164,6 +172,8 @@ func (k *Keeper) listen(ctx context.Context) {
 	k.conclude(ctx, true)
 	if k.process != nil {
 		_, _ = k.process.Wait()
+	} else if p, ok := k.id().Read(); ok && p.Parent == os.Getpid() { // the daemon has started afresh within its process
+		_, _ = unix.Wait4(p.PID, nil, 0, nil)
 	}
 }
 

@@ -1,7 +1,8 @@
 // Package lifecycle is the life of one instance, as a function from a state, an
 // event and the time to a new state and the actions to take. It does nothing itself.
 //
-// What always holds: Launch is asked for only when there is no run; every failure
+// What always holds: Launch is asked for only when there is no run, and never without a needed lease;
+// every failure
 // goes through one cooldown; an event about a run that is not the current one is dropped.
 package lifecycle
 
@@ -17,7 +18,7 @@ type Phase string
 
 // The phases.
 const (
-	Waiting     Phase = "waiting"   // for the entities that it starts after
+	Waiting     Phase = "waiting"   // for the entities that it starts after, or for its lease
 	Launching   Phase = "launching" // Launch was asked for, and its outcome is the next event
 	Running     Phase = "running"
 	Stopping    Phase = "stopping"
@@ -40,6 +41,8 @@ const (
 	ByChange      Cause = "reconfigured"
 	ByShutdown    Cause = "shutdown"
 	ByRemoval     Cause = "removed"
+	ByMove        Cause = "moved"      // its host gave up the lease
+	ByLease       Cause = "lease_lost" // the lease ran out, or passed to another host
 )
 
 // State is all that is known of an instance. The tagged fields survive a restart of rigd.
@@ -53,6 +56,7 @@ type State struct {
 	OnTrial  bool        `json:"on_trial,omitempty"` // quarantined, and not yet recovered
 	Failures []time.Time `json:"failures,omitempty"` // within the policy's window
 	Restarts int         `json:"restarts,omitempty"`
+	Epoch    int64       `json:"epoch,omitempty"` // of the lease under which all this happened
 
 	Run      string `json:"-"`
 	Cleared  bool   `json:"-"` // it need not wait for other entities
@@ -107,9 +111,10 @@ type Action struct {
 
 // Moment is the world at one step.
 type Moment struct {
-	Now    time.Time
-	Policy configs.Restart
-	Random float64 // in [0, 1)
+	Now      time.Time
+	Policy   configs.Restart
+	Random   float64 // in [0, 1)
+	Unleased bool    // the instance needs a lease, and has none that is fresh
 }
 
 // Step returns the state after an event, and what to do about it.
@@ -183,7 +188,7 @@ func (s State) begin(m Moment) (State, []Action) {
 	switch {
 	case s.Halted:
 		return s.enter(Stopped, s.Why, m), nil
-	case s.Retired || !s.Cleared:
+	case s.Retired || !s.Cleared || m.Unleased:
 		return s.enter(Waiting, s.Why, m), nil
 	}
 	return s.enter(Launching, s.Why, m), []Action{{Verb: Launch}}

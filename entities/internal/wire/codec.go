@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
 	headerBytes = 4
 	maxMessage  = 8 << 20
+	renewalMark = 1<<32 - 1 // in the place of a length
 )
 
 // ErrMalformed is the error for bytes that are no message.
@@ -88,10 +90,28 @@ func (c *codec) seal(start int) []byte {
 	return c.out
 }
 
-// ReadOrder reads one order.
-func ReadOrder(r io.Reader) (o Order, err error) {
-	err = read(r, o.fields)
-	return o, err
+// AppendRenewal adds to buffer the message that moves a run's deadline.
+func AppendRenewal(buffer []byte, until time.Duration) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(buffer, renewalMark), uint64(until))
+}
+
+// OrderReader reads what rigd sends to a keeper.
+type OrderReader struct {
+	io.Reader
+	scratch [8]byte
+}
+
+// Next returns an order, or else nil and the deadline of a renewal.
+func (r *OrderReader) Next() (order *Order, until time.Duration, err error) {
+	if _, err := io.ReadFull(r.Reader, r.scratch[:headerBytes]); err != nil {
+		return nil, 0, err
+	}
+	if size := binary.BigEndian.Uint32(r.scratch[:]); size != renewalMark {
+		order = &Order{}
+		return order, 0, readBody(r.Reader, size, order.fields)
+	}
+	_, err = io.ReadFull(r.Reader, r.scratch[:])
+	return nil, time.Duration(binary.BigEndian.Uint64(r.scratch[:])), err
 }
 
 // ReadStatus reads one status.
@@ -105,7 +125,10 @@ func read(r io.Reader, fields func(*codec)) error {
 	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return err
 	}
-	size := binary.BigEndian.Uint32(header[:])
+	return readBody(r, binary.BigEndian.Uint32(header[:]), fields)
+}
+
+func readBody(r io.Reader, size uint32, fields func(*codec)) error {
 	if size == 0 || size > maxMessage {
 		return ErrMalformed
 	}

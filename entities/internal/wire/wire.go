@@ -5,6 +5,9 @@
 // "name=value\0". A keeper outlives upgrades of rigd, so readers skip fields that
 // they do not know and take absent ones as zero. Adding a field is therefore
 // compatible; [Version] changes only when that is not enough.
+//
+// A renewal is the exception: a fixed twelve bytes, which a keeper reads every few
+// seconds for months without allocating.
 package wire
 
 import "time"
@@ -25,6 +28,9 @@ const (
 	KeepProbe = "probe" // end with rigd; there is no listener and no record
 	Canary    = "canary"
 )
+
+// Expired is the cause that a keeper records for a run whose deadline passed.
+const Expired = "lease_lost: its lease was not renewed in time"
 
 // Order is a message from rigd. The first one starts the run, and any later one stops it.
 type Order struct {
@@ -48,6 +54,7 @@ type Order struct {
 	LogDir      string   // without one, the end of the output is kept in the status
 	LogInstance int64
 	LogMaxBytes int64
+	Until       time.Duration // on the boot clock: kill the run then, unless a renewal moves it; zero for never
 }
 
 func (o *Order) fields(c *codec) {
@@ -69,6 +76,7 @@ func (o *Order) fields(c *codec) {
 	c.text("log_dir", &o.LogDir)
 	number(c, "log_instance", &o.LogInstance)
 	number(c, "log_max_bytes", &o.LogMaxBytes)
+	number(c, "until", &o.Until)
 }
 
 // Status is all that a keeper knows, sent whole at each change and to each new connection.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -31,10 +32,23 @@ func filled[T any]() (message T) {
 func TestEveryFieldCrossesTheWire(t *testing.T) {
 	order, status := filled[Order](), filled[Status]()
 	stream := bytes.NewReader(status.Append(order.Append(nil)))
-	gotOrder, orderErr := ReadOrder(stream)
+	gotOrder, _, orderErr := (&OrderReader{Reader: stream}).Next()
 	gotStatus, statusErr := ReadStatus(stream)
-	if diff := cmp.Diff(order, gotOrder) + cmp.Diff(status, gotStatus); diff != "" || orderErr != nil || statusErr != nil {
+	if diff := cmp.Diff(&order, gotOrder) + cmp.Diff(status, gotStatus); diff != "" || orderErr != nil || statusErr != nil {
 		t.Error(diff, orderErr, statusErr)
+	}
+}
+
+func TestAKeeperReadsARenewalWithoutAllocating(t *testing.T) {
+	message, stream := AppendRenewal(nil, time.Hour), bytes.NewReader(nil)
+	reader := OrderReader{Reader: stream}
+	if allocations := testing.AllocsPerRun(10, func() {
+		stream.Reset(message)
+		if order, until, err := reader.Next(); order != nil || until != time.Hour || err != nil {
+			t.Error("the renewal did not cross the wire")
+		}
+	}); allocations > 0 {
+		t.Errorf("it made %v allocations", allocations)
 	}
 }
 

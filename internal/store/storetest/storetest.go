@@ -50,7 +50,7 @@ func (e *Engines) Follower(t *testing.T) string {
 		}
 	}
 	url := e.cluster.Follower(t).URL
-	s, err := store.OpenRqlite("test", []string{url})
+	s, err := store.OpenRqlite("test", At(url))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,9 +69,12 @@ func Embedded(t testing.TB, schemas ...store.Schema) *store.Store {
 // Rqlite opens a store on the node at url.
 func Rqlite(t testing.TB, url string, schemas ...store.Schema) *store.Store {
 	t.Helper()
-	s, err := store.OpenRqlite("test", []string{url})
+	s, err := store.OpenRqlite("test", At(url))
 	return ready(t, s, err, schemas)
 }
+
+// At describes a cluster that needs no login.
+func At(urls ...string) store.Rqlite { return store.Rqlite{URLs: func() []string { return urls }} }
 
 func ready(t testing.TB, s *store.Store, err error, schemas []store.Schema) *store.Store {
 	t.Helper()

@@ -6,6 +6,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"reflect"
@@ -21,11 +22,13 @@ import (
 	"github.com/rig/rig/agora"
 	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/identity"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/client"
+	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/roster"
 	"github.com/rig/rig/watchdog"
 )
@@ -37,17 +40,27 @@ type Daemon interface {
 	Shutdown(ctx context.Context)
 	// Turning returns an error if one of the daemon's own loops is stuck.
 	Turning() error
+
+	// Found and Join return when the host has begun to enter a fleet. The daemon starts afresh soon after.
+	Found(ctx context.Context, listen string) error
+	Join(ctx context.Context, token, listen string) error
+	// Leave is like Shutdown, unless the host had not been admitted, and goes on alone.
+	Leave(ctx context.Context, force bool) (alone bool, err error)
+	// Kept returns the file of the embedded store that was carried over, or "".
+	Kept() string
 }
 
 // Services are what the API serves.
 type Services struct {
 	Daemon       Daemon
 	Roster       *roster.Roster
+	Fleet        *fleet.Fleet
 	Tokens       *identity.Tokens
 	Entities     *entities.Host
 	Watchdog     *watchdog.Watchdog
 	Capabilities *watchdog.Capabilities
 	Loom         *loom.Loom
+	Spool        *loom.Spool
 	Agora        *agora.Agora
 	Events       journal.Reader
 	HostStore    *store.Store
@@ -76,6 +89,9 @@ func New(s Services) *API {
 	a.routeMail()
 	a.routeBoard()
 	a.routeHost()
+	a.routeFleet()
+	a.routeHosts()
+	a.routeSpecs()
 	a.routeTokens()
 	a.routeWatchers()
 	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "rig_http_requests_total", Help: "Requests answered, by status."}, []string{"code"})
@@ -97,7 +113,10 @@ func document() huma.Config {
 }
 
 // reply is a response with a JSON body.
-type reply[T any] struct{ Body T }
+type reply[T any] struct {
+	Status int
+	Body   T
+}
 
 // body is a request with a JSON body and no parameters.
 type body[T any] struct{ Body T }
@@ -131,8 +150,22 @@ func handle[I, O any](a *API, op huma.Operation, handler func(context.Context, c
 		if err != nil {
 			return nil, a.problem(ctx, err)
 		}
-		return &reply[O]{out}, nil
+		status := cmp.Or(op.DefaultStatus, http.StatusOK)
+		if stored, ok := any(out).(client.Stored); ok && stored.Spooled {
+			status = http.StatusAccepted
+		}
+		return &reply[O]{status, out}, nil
 	})
+}
+
+// needing returns a handler for those who may apply a verb to everything.
+func needing[I, O any](verb grant.Verb, handler func(context.Context, *I) (O, error)) func(context.Context, caller, *I) (O, error) {
+	return func(ctx context.Context, c caller, in *I) (out O, err error) {
+		if err := c.Require(verb, grant.Everything); err != nil {
+			return out, err
+		}
+		return handler(ctx, in)
+	}
 }
 
 // done is the reply of a route that has nothing to report.

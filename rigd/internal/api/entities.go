@@ -1,28 +1,21 @@
 package api
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/rigd/client"
 )
-
-// streamTimeout is how long a reader of logs may take no bytes.
-const streamTimeout = time.Minute
 
 // Selection names an entity, or one of its instances.
 type Selection struct {
@@ -52,6 +45,7 @@ func (a *API) routeEntities() {
 			return a.control(ctx, c, verb, in)
 		})
 	}
+	handle(a, operation("POST /v1/entities/{name}/move", "move", "Move instances to another host, and return when that one has them"), a.move)
 	handle(a, operation("GET /v1/entities/{name}/runs", "runs", "List an entity's runs, newest first"), a.runs)
 	handle(a, operation("POST /v1/beat", "beat", "Report progress, from a run"), a.beat)
 
@@ -66,6 +60,9 @@ func (a *API) reach(c caller, verb grant.Verb, entity string) error {
 	if err := c.Require(verb, entity); err != nil {
 		return err
 	}
+	if c.forwarded && verb != grant.Control || entity == ident.Replica && verb != grant.Control && a.Fleet.Membership.Get().Replica != nil {
+		return nil // the calling host knows the entity, perhaps a moment before this one; a host's rqlited can be looked at by its name
+	}
 	_, err := a.Roster.Spec(entity)
 	return err
 }
@@ -78,43 +75,41 @@ func (a *API) viewer(c caller, entity string) (func(string) bool, error) {
 	if !slices.ContainsFunc(c.Grants, func(g grant.Grant) bool { return g.Verb == grant.Status }) {
 		return nil, c.Require(grant.Status, grant.Everything)
 	}
-	return func(name string) bool { return c.Has(grant.Status, name) }, nil
+	return func(name string) bool { return name != ident.Replica && c.Has(grant.Status, name) }, nil
 }
 
-func (a *API) status(_ context.Context, c caller, in *Filter) (out client.Instances, err error) {
-	shown, err := a.viewer(c, in.Entity)
+type runsInput struct {
+	Name string `path:"name"`
+	Paging
+}
+
+// runs merges a page from each host. They share one cursor, so the newest of them are the page of the whole.
+func (a *API) runs(ctx context.Context, c caller, in *runsInput) (out client.Runs, err error) {
+	if err := a.reach(c, grant.Status, in.Name); err != nil {
+		return out, err
+	}
+	records, more, err := a.Entities.History(ctx, in.Name, in.page())
 	if err != nil {
 		return out, err
 	}
-	out.Entities, out.Paging, err = pageOf(a.Instances(shown), in.Paging, func(i client.Instance) string { return fmt.Sprintf("%s %06d", i.Name, i.Instance) })
-	return out, err
-}
-
-func (a *API) control(ctx context.Context, c caller, verb entities.Verb, in *Selection) (client.Instances, error) {
-	if err := a.reach(c, grant.Control, in.Name); err != nil {
-		return client.Instances{}, err
-	}
-	return once(ctx, a, func(ctx context.Context) (client.Instances, error) {
-		err := a.Entities.Command(ctx, verb, in.Name, optional(in.Instance))
-		return client.Instances{Entities: a.Instances(func(name string) bool { return name == in.Name })}, err
-	})
-}
-
-func (a *API) runs(ctx context.Context, c caller, in *struct {
-	Name string `path:"name"`
-	Paging
-},
-) (client.Runs, error) {
-	if err := a.reach(c, grant.Status, in.Name); err != nil {
-		return client.Runs{}, err
-	}
-	records, next, err := a.Entities.History(ctx, in.Name, in.page())
-	return client.Runs{Paging: client.Paging{NextCursor: next}, Runs: convert(records, func(r entities.Record) client.Run {
+	out.Runs = convert(records, func(r entities.Record) client.Run {
 		return client.Run{
-			ID: r.ID, Entity: r.Entity, Instance: r.Instance, PID: r.PID, StartedAt: r.StartedAt, EndedAt: known(r.EndedAt),
+			ID: r.ID, Entity: r.Entity, Instance: r.Instance, Host: a.Roster.Config().Host, PID: r.PID, StartedAt: r.StartedAt, EndedAt: known(r.EndedAt),
 			Cause: r.Cause, Reason: r.Reason, ExitCode: r.ExitCode, Signal: r.Signal, DroppedBytes: r.DroppedBytes,
 		}
-	})}, err
+	})
+	others := gather(ctx, a, a.hostsOf(in.Name), func(ctx context.Context, rig *client.Client) (client.Runs, error) {
+		return rig.Runs(ctx, in.Name, client.Page(in.Paging))
+	})
+	for _, page := range others.by {
+		out.Runs, more = append(out.Runs, page.Runs...), more || page.NextCursor != ""
+	}
+	slices.SortFunc(out.Runs, func(a, b client.Run) int { return cmp.Or(b.StartedAt.Compare(a.StartedAt), cmp.Compare(b.ID, a.ID)) })
+	if n := min(len(out.Runs), in.page().Rows()); more || n < len(out.Runs) {
+		out.Runs, out.NextCursor = out.Runs[:n], entities.HistoryCursor(out.Runs[n-1].StartedAt, out.Runs[n-1].ID)
+	}
+	out.Silent = others.notes
+	return out, nil
 }
 
 func (a *API) beat(ctx context.Context, c caller, _ *struct{}) (client.Done, error) {
@@ -128,43 +123,4 @@ func (a *API) beat(ctx context.Context, c caller, _ *struct{}) (client.Done, err
 		c.run.Beat()
 		return done(nil)
 	})
-}
-
-type logsInput struct {
-	Selection
-	Tail   int  `query:"tail" default:"-1" minimum:"-1" doc:"Lines from the end. Default: all that is kept."`
-	Follow bool `query:"follow" doc:"Keep the stream open for more."`
-}
-
-func (a *API) logs(ctx context.Context, in *logsInput) (*huma.StreamResponse, error) {
-	if err := a.reach(callerOf(ctx), grant.Logs, in.Name); err != nil {
-		return nil, a.problem(ctx, err)
-	}
-	if spec, _ := a.Roster.Spec(in.Name); spec.Mode == configs.External {
-		return nil, a.problem(ctx, fault.Conflict.Errorf("%s is external, so Rig has none of its output", in.Name))
-	} else if in.Instance >= max(spec.Instances, 1) {
-		return nil, a.problem(ctx, fault.NotFound.Errorf("%s has no instance %d; they are numbered from 0", in.Name, in.Instance))
-	}
-	query := entities.LogQuery{Entity: in.Name, Instance: optional(in.Instance), Tail: optional(in.Tail), Follow: in.Follow}
-	return &huma.StreamResponse{Body: func(stream huma.Context) {
-		_, w := humago.Unwrap(stream)
-		w.Header().Set("Content-Type", "application/x-ndjson")
-		out := bufio.NewWriterSize(patientWriter{w}, 32<<10)
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		err := a.Entities.Logs(ctx, query,
-			func(line entities.Line) error { return encoder.Encode(client.LogLine(line)) },
-			func() { _ = cmp.Or(out.Flush(), http.NewResponseController(w).Flush()) }) // the next Encode reports it
-		if err != nil {
-			panic(http.ErrAbortHandler) // net/http's way to break a reply off, so that it cannot pass for a whole one
-		}
-	}}, nil
-}
-
-// patientWriter gives each write its own deadline, so that a stream may last and a stalled reader may not.
-type patientWriter struct{ http.ResponseWriter }
-
-func (w patientWriter) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(streamTimeout))
-	return w.ResponseWriter.Write(p)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/rigd/internal/fleet"
 )
 
 // maxInFlight bounds the requests that one token has under way, long polls
@@ -19,8 +20,20 @@ const maxInFlight = 256
 // caller is who a request is from.
 type caller struct {
 	grant.Holder
-	run     *entities.Run // nil unless the token is a run's
-	expires time.Time
+	run       *entities.Run // nil unless the token is a run's
+	runID     string        // likewise, even on another host
+	expires   time.Time
+	shared    bool   // the token is from the shared store
+	forwarded bool   // by another host; see forward.go
+	key       string // the request's Idempotency-Key
+}
+
+// lease names the lease under which the caller runs, or is empty.
+func (c caller) lease() string {
+	if c.run == nil || c.run.Epoch() == 0 {
+		return ""
+	}
+	return fleet.LeaseName(c.run.Entity(), c.run.Instance())
 }
 
 type callerKey struct{}
@@ -35,8 +48,9 @@ func (a *API) identify(hash string) (c caller, err error) {
 	name, role := "", grant.Entity
 	if token, minted := a.Tokens.Find(hash); minted {
 		name, role, c.expires, err = token.Name, token.Role, token.ExpiresAt, token.Usable(time.Now())
+		c.shared = !token.Local
 	} else if c.run = a.Entities.RunByToken(hash); c.run != nil {
-		name = c.run.Entity()
+		name, c.runID = c.run.Entity(), c.run.ID()
 	} else if hash == a.SelfCheckHash {
 		name = ident.SelfCheck(a.Roster.Config().Host)
 	} else {

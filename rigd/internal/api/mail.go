@@ -55,6 +55,7 @@ func (a *API) receive(ctx context.Context, c caller, in *body[client.Pickup]) (c
 	p := in.Body
 	messages, err := a.Agora.Receive(ctx, c.Holder, agora.Pickup{
 		Inbox: cmp.Or(p.Entity, c.Name), Wait: time.Duration(p.Wait), Limit: p.Limit, Thread: p.Thread, RedeliverAfter: time.Duration(p.RedeliverAfter),
+		Lease: c.lease(),
 	})
 	return client.Messages{Messages: convert(messages, wireMessage)}, err
 }

@@ -2,9 +2,13 @@ package api
 
 import (
 	"context"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/client"
 )
@@ -15,9 +19,10 @@ type byID struct {
 
 type recallInput struct {
 	Filter
-	Text string `query:"q" doc:"Any text. Without it, the newest come first."`
-	Tier string `query:"tier"`
-	Key  string `query:"key"`
+	Text  string `query:"q" doc:"Any text. Without it, the newest come first."`
+	Tier  string `query:"tier"`
+	Key   string `query:"key"`
+	Stale bool   `query:"stale" doc:"Without quorum, read a local replica."`
 }
 
 type usageInput struct {
@@ -25,7 +30,15 @@ type usageInput struct {
 }
 
 func (a *API) routeMemories() {
-	handle(a, creating(operation("POST /v1/memories", "remember", "Store a memory")), a.remember)
+	remember := creating(operation("POST /v1/memories", "remember", "Store a memory"))
+	stored := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[client.Stored](), true, "")
+	remember.Responses = map[string]*huma.Response{"202": {
+		Description: "There is no quorum, and the episodic memory is spooled", Content: map[string]*huma.MediaType{"application/json": {Schema: stored}},
+	}, "default": {Description: "Error", Content: map[string]*huma.MediaType{
+		"application/problem+json": {Schema: a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[huma.ErrorModel](), true, "")},
+	}}}
+	handle(a, remember, a.remember)
+	handle(a, operation("GET /v1/memories/spool", "spool", "List an entity's memories that wait on this host, or were set aside"), a.spool)
 	handle(a, operation("GET /v1/memories", "recall", "List or search an entity's memories, best first"), a.recall)
 	handle(a, operation("GET /v1/memories/usage", "usage", "Show what each tier holds, beside its budget"), a.usage)
 	handle(a, operation("GET /v1/memories/{id}", "memory", "Get a memory"),
@@ -52,12 +65,12 @@ func (c caller) whose(verb grant.Verb, entity string) (string, error) {
 	return "", fault.Invalid.Errorf("entity is missing; a person's token does not imply one, so name it")
 }
 
-func (a *API) remember(ctx context.Context, c caller, in *body[client.NewMemory]) (out client.Created, err error) {
+func (a *API) remember(ctx context.Context, c caller, in *body[client.NewMemory]) (out client.Stored, err error) {
 	m := in.Body
 	if m.Entity, err = c.whose(grant.MemoryWrite, m.Entity); err != nil {
 		return out, err
 	}
-	out.ID, err = a.Loom.Write(ctx, c.Holder, loom.Draft{
+	out.ID, out.Spooled, err = a.Spool.Write(ctx, c.Holder, loom.Draft{
 		Entity: m.Entity, Tier: loom.Tier(m.Tier), Text: m.Text, Key: m.Key, Author: m.Author,
 		Conversation: m.Conversation, At: m.At, Tags: m.Tags, Pinned: m.Pinned, Private: m.Private,
 	})
@@ -69,8 +82,23 @@ func (a *API) recall(ctx context.Context, c caller, in *recallInput) (client.Mem
 	if err != nil {
 		return client.Memories{}, err
 	}
+	stale := func() bool { return false }
+	if in.Stale {
+		ctx, stale = store.AllowStale(ctx)
+	}
 	found, next, err := a.Loom.Recall(ctx, c.Holder, loom.Query{Entity: entity, Text: in.Text, Tier: loom.Tier(in.Tier), Key: in.Key, Page: in.page()})
-	return client.Memories{Memories: convert(found, wireMemory), Paging: client.Paging{NextCursor: next}}, err
+	return client.Memories{Memories: convert(found, wireMemory), Paging: client.Paging{NextCursor: next}, Freshness: client.Freshness{Stale: stale()}}, err
+}
+
+func (a *API) spool(ctx context.Context, c caller, in *Filter) (client.Spool, error) {
+	entity, err := c.whose(grant.MemoryRead, in.Entity)
+	if err != nil {
+		return client.Spool{}, err
+	}
+	entries, next, err := a.Spool.List(ctx, c.Holder, entity, in.page())
+	return client.Spool{Paging: client.Paging{NextCursor: next}, Memories: convert(entries, func(e loom.Spooled) client.SpooledMemory {
+		return client.SpooledMemory{Memory: wireMemory(e.Memory), Refusal: e.Refusal}
+	})}, err
 }
 
 func (a *API) usage(ctx context.Context, c caller, in *usageInput) (client.Usage, error) {

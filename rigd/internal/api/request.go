@@ -19,6 +19,7 @@ import (
 	"github.com/rig/rig/internal/identity"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
+	"github.com/rig/rig/rigd/internal/fleet"
 )
 
 // Limits on a request.
@@ -57,7 +58,13 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer leave()
-	if ctx, err = a.prepare(ctx, w, r); err != nil {
+	a.dispatch(ctx, w, r)
+}
+
+// dispatch serves a request whose caller is in ctx.
+func (a *API) dispatch(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+	ctx, err := a.prepare(ctx, w, r)
+	if err != nil {
 		a.problem(r.Context(), err).write(w)
 		return
 	}
@@ -89,15 +96,16 @@ func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {
 type hasFieldsKey struct{}
 
 // prepare checks what all routes share, and returns a context that carries the
-// request's origin and operation.
+// request's origin, fence and operation.
 func (a *API) prepare(ctx context.Context, w http.ResponseWriter, r *http.Request) (context.Context, error) {
 	c := callerOf(ctx)
 	a.Roster.Saw(c.Name, time.Now())
-	origin := journal.Origin{Host: a.Roster.Config().Host, Actor: c.Name, Trace: journal.TraceFrom(r.Header.Get("Traceparent"))}
-	if c.run != nil {
-		origin.Run = c.run.ID()
+	origin := journal.Origin{Host: a.Roster.Config().Host, Actor: c.Name, Run: c.runID, Trace: journal.TraceFrom(r.Header.Get("Traceparent"))}
+	fence := a.Fleet.Fence()
+	if c.lease() != "" {
+		fence = fleet.RunFence(c.run.Entity(), c.run.Instance(), c.run.Epoch())
 	}
-	ctx = journal.WithOrigin(ctx, origin)
+	ctx = a.Fleet.Shared.Fenced(journal.WithOrigin(ctx, origin), fence)
 	if err := checkURL(r.URL); err != nil || r.Method != http.MethodPost {
 		return ctx, err
 	}
@@ -121,7 +129,8 @@ func (a *API) prepare(ctx context.Context, w http.ResponseWriter, r *http.Reques
 	if err := canonical.Canonicalize(); err != nil {
 		return ctx, fault.Malformed.Errorf("the body is not valid JSON: %.300s", err)
 	}
-	return store.WithOperation(ctx, store.Operation{
+	c.key = key
+	return store.WithOperation(context.WithValue(ctx, callerKey{}, c), store.Operation{
 		ID: digest(string(c.Role), c.Name, r.URL.Path, key), Digest: digest(r.URL.Query().Encode(), string(canonical)),
 	}), nil
 }

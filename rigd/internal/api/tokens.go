@@ -13,27 +13,24 @@ import (
 )
 
 func (a *API) routeTokens() {
-	handle(a, creating(operation("POST /v1/tokens", "create-token", "Mint a token for an entity, or for a person in a role")), ownerOnly(a.mint))
+	handle(a, creating(operation("POST /v1/tokens", "create-token", "Mint a token for an entity, or for a person in a role")), needing(grant.Tokens, a.mint))
 	handle(a, operation("GET /v1/tokens", "tokens", "List the tokens, with what each allows"),
-		ownerOnly(func(_ context.Context, in *Paging) (out client.Tokens, err error) {
+		needing(grant.Tokens, func(_ context.Context, in *Paging) (out client.Tokens, err error) {
 			out.Tokens, out.Paging, err = pageOf(convert(a.Tokens.List(), a.wireToken), *in, func(t client.Token) string { return t.ID })
 			return out, err
 		}))
 	handle(a, operation("DELETE /v1/tokens/{id}", "revoke-token", "End a token at once, with any request that is using it"),
-		ownerOnly(func(ctx context.Context, in *byID) (client.Token, error) {
+		needing(grant.Tokens, func(ctx context.Context, in *byID) (client.Token, error) {
+			if err := a.requireQuorum(callerOf(ctx)); err != nil {
+				return client.Token{}, err
+			}
 			defer a.Recheck()
 			token, err := a.Tokens.Revoke(ctx, in.ID)
+			if err == nil {
+				a.Fleet.Announce(context.WithoutCancel(ctx))
+			}
 			return a.wireToken(token), err
 		}))
-}
-
-func ownerOnly[I, O any](handler func(context.Context, *I) (O, error)) func(context.Context, caller, *I) (O, error) {
-	return func(ctx context.Context, c caller, in *I) (out O, err error) {
-		if err := c.Require(grant.Tokens, grant.Everything); err != nil {
-			return out, err
-		}
-		return handler(ctx, in)
-	}
 }
 
 func (a *API) mint(ctx context.Context, in *body[client.NewToken]) (client.Token, error) {
@@ -42,6 +39,9 @@ func (a *API) mint(ctx context.Context, in *body[client.NewToken]) (client.Token
 		return client.Token{}, err
 	}
 	token, secret, err := a.Tokens.Mint(ctx, name, role, time.Duration(in.Body.ExpiresIn))
+	if err == nil {
+		a.Fleet.Announce(ctx)
+	}
 	out := a.wireToken(token)
 	out.Token = secret
 	return out, err

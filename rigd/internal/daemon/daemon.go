@@ -1,7 +1,7 @@
 // Package daemon wires the parts of rigd together and runs them.
 //
 // Parts are opened in the order of their dependencies and closed in reverse. All
-// that can refuse a start (the lock, the ports, the stores) comes before the first
+// that can refuse a start (the lock, the ports, the stores, the fleet) comes before the first
 // agent is touched.
 package daemon
 
@@ -28,7 +28,10 @@ import (
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/internal/api"
+	"github.com/rig/rig/rigd/internal/fleet"
+	"github.com/rig/rig/rigd/internal/mesh"
 	"github.com/rig/rig/rigd/internal/metrics"
+	"github.com/rig/rig/rigd/internal/replica"
 	"github.com/rig/rig/rigd/internal/roster"
 	"github.com/rig/rig/watchdog"
 )
@@ -49,11 +52,19 @@ type daemon struct {
 
 	dir          *dataDir
 	listeners    *listeners
+	membership   *fleet.Membership
+	mesh         *mesh.Mesh // nil unless the host has an address for others
+	address      string
 	host, shared *store.Store
+	direct       *store.Store // the shared store again, with a queue for the fleet alone
+	rqlite       *replica.Cluster
+	former       *fleet.Former
+	fleet        *fleet.Fleet
 	recorder     *journal.Recorder
 	tokens       *identity.Tokens
 	roster       *roster.Roster
 	loom         *loom.Loom
+	spool        *loom.Spool
 	agora        *agora.Agora
 	entities     *entities.Host
 	watchdog     *watchdog.Watchdog
@@ -64,8 +75,14 @@ type daemon struct {
 	ended        endedRuns
 	sweep        chan struct{} // budgets may have been lowered
 
-	// declare brings the capabilities in line with a configuration.
-	declare   func(*configs.Config)
+	// declare brings the capabilities in line with an assignment.
+	declare   func(fleet.Assignment)
+	heeding   atomic.Bool                    // hints can be acted on
+	serving   chan struct{}                  // closed once there is an API
+	reopen    chan struct{}                  // the membership has changed, so the daemon has to start afresh
+	abandon   atomic.Bool                    // the next daemon is to be in no fleet
+	departing atomic.Pointer[journal.Origin] // who has asked the host to leave its fleet
+	departure error                          // why it could not; valid once stopped is closed
 	reloading sync.Mutex
 	nextTick  atomic.Pointer[time.Time]
 	stopping  atomic.Bool
@@ -74,40 +91,60 @@ type daemon struct {
 }
 
 // Run runs a daemon until a signal or a command ends it.
-func Run(ctx context.Context, config *configs.Config, opts Options) error {
+func Run(ctx context.Context, config *configs.Config, opts Options) (err error) {
+	for config != nil && err == nil {
+		config, err = run(ctx, config, opts)
+	}
+	return err
+}
+
+// run is one life of the daemon. It returns a configuration if there has to be another.
+func run(ctx context.Context, config *configs.Config, opts Options) (*configs.Config, error) {
 	ctx = journal.WithOrigin(ctx, journal.Origin{Host: config.Host, Actor: journal.Daemon})
-	d := &daemon{Options: opts, systemd: newServiceManager(opts.Log), stopped: make(chan struct{}), sweep: make(chan struct{}, 1)}
+	d := &daemon{
+		Options: opts, systemd: newServiceManager(opts.Log), stopped: make(chan struct{}), sweep: make(chan struct{}, 1),
+		serving: make(chan struct{}), reopen: make(chan struct{}, 1),
+	}
 	d.nextTick.Store(new(time.Now()))
 	d.shutdown = sync.OnceFunc(func() {
 		d.stopping.Store(true)
 		d.Log.Info().Msg("stopping the agents")
 		d.systemd.stopping()
 		go func() { // the main loop waits for it
-			d.entities.Shutdown()
+			d.entities.Shutdown(func() { d.part(ctx) })
 			close(d.stopped)
 		}()
 	})
 	defer d.close()
-	for _, open := range []func(context.Context, *configs.Config) error{d.claim, d.openStores, d.openServices, d.supervise, d.serve} {
+	for _, open := range []func(context.Context, *configs.Config) error{
+		d.claim, d.openMembership, d.openStores, d.openServices, d.openFleet, d.supervise, d.serve,
+	} {
 		if err := open(ctx, config); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	d.emit(ctx, event.HostStarted, fmt.Sprintf("rigd %s, pid %d", release.Version(), os.Getpid()))
 	d.Log.Info().Str("host", config.Host).Str("url", "http://"+config.Listen).Str("data_dir", string(config.DataDir)).Msg("ready")
 	d.systemd.ready()
-	d.emit(ctx, event.HostStopped, d.loop(ctx))
-	return nil
+	reason, again := d.loop(ctx)
+	if d.emit(ctx, event.HostStopped, reason); again {
+		return d.roster.Config(), nil
+	}
+	return nil, nil
 }
 
-// loop returns when it is time to exit, with the reason.
-func (d *daemon) loop(ctx context.Context) string {
+// loop returns when it is time to exit, or to start again.
+func (d *daemon) loop(ctx context.Context) (reason string, again bool) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
 		select {
 		case <-d.stopped:
-			return "shut down, with its agents"
+			return "shut down, with its agents", false
+		case <-d.reopen:
+			if !d.stopping.Load() {
+				return "starts afresh on another store, and leaves its agents running", true
+			}
 		case <-timer.C:
 			timer.Reset(d.tick(ctx))
 		case s := <-d.Signals:
@@ -118,7 +155,7 @@ func (d *daemon) loop(ctx context.Context) string {
 				d.shutdown()
 			case !d.stopping.Load(): // or else some agents would be stopped and some not
 				d.systemd.stopping()
-				return "exited on SIGTERM, and left its agents running"
+				return "exited on SIGTERM, and left its agents running", false
 			}
 		}
 	}
@@ -139,7 +176,7 @@ func (d *daemon) tick(ctx context.Context) time.Duration {
 func (d *daemon) Turning() error { return d.turning(time.Now()) }
 
 func (d *daemon) turning(now time.Time) error {
-	err := errors.Join(d.watchdog.Turning(now), d.entities.Turning(now))
+	err := errors.Join(d.watchdog.Turning(now), d.entities.Turning(now), d.fleet.Turning(now, stuckAfter))
 	if due := *d.nextTick.Load(); now.Sub(due) > stuckAfter {
 		err = errors.Join(err, fmt.Errorf("the main loop has not ticked since %s", due.Format(time.RFC3339)))
 	}

@@ -1,14 +1,16 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/rig/rig/agora"
 	"github.com/rig/rig/configs"
@@ -18,6 +20,7 @@ import (
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/internal/api"
+	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/metrics"
 	"github.com/rig/rig/rigd/internal/roster"
 	"github.com/rig/rig/watchdog"
@@ -26,6 +29,12 @@ import (
 // Check reports what a start would be refused for, as far as that shows without starting.
 func Check(c *configs.Config) error {
 	_, err := loadCertificate(c.TLS)
+	if err == nil {
+		_, err = fleetSecret(c)
+	}
+	if err == nil && c.Store.Rqlite != nil {
+		_, err = externalCluster(c.Store.Rqlite)
+	}
 	return err
 }
 
@@ -35,42 +44,16 @@ func (d *daemon) claim(ctx context.Context, c *configs.Config) (err error) {
 		return err
 	}
 	d.onClose(d.dir.unlock)
+	d.onClose(func() { // when nothing can write the file again
+		if d.abandon.Load() {
+			d.warn(d.membership.Forget(), "cannot forget the fleet")
+		}
+	})
 	if d.listeners, err = listen(ctx, c); err != nil {
 		return err
 	}
 	d.onClose(d.listeners.close)
 	return nil
-}
-
-func hostSchemas() []store.Schema {
-	return []store.Schema{journal.Schema(), identity.Schema(), entities.Schema(), watchdog.Schema(), roster.Schema()}
-}
-
-func sharedSchemas() []store.Schema {
-	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema()}
-}
-
-func (d *daemon) openStores(ctx context.Context, _ *configs.Config) (err error) {
-	d.dir.spendReserve()
-	if d.host, err = d.openEmbedded("host"); err != nil {
-		return err
-	}
-	if d.shared, err = d.openEmbedded("shared"); err != nil {
-		return err
-	}
-	// Neither is migrated unless both can be used.
-	if err := cmp.Or(d.host.Check(ctx, hostSchemas()...), d.shared.Check(ctx, sharedSchemas()...)); err != nil {
-		return err
-	}
-	return cmp.Or(d.host.Migrate(ctx, hostSchemas()...), d.shared.Migrate(ctx, sharedSchemas()...))
-}
-
-func (d *daemon) openEmbedded(name string) (*store.Store, error) {
-	s, err := store.OpenEmbedded(name, d.dir.file(name+".db"))
-	if err == nil {
-		d.onClose(func() { d.warn(s.Close(), "cannot close the "+name+" store") })
-	}
-	return s, err
 }
 
 func (d *daemon) openServices(ctx context.Context, c *configs.Config) (err error) {
@@ -84,12 +67,23 @@ func (d *daemon) openServices(ctx context.Context, c *configs.Config) (err error
 	}
 	d.onClose(d.roster.SaveSightings)
 	d.loom, d.agora = loom.New(d.shared, d.roster, time.Now), agora.New(d.shared, d.roster, time.Now)
-	d.spawn(ctx, func(ctx context.Context) { d.agora.Run(ctx, d.Log) })
+	d.spool, err = d.loom.OpenSpool(ctx, d.host)
+	return err
+}
+
+// runServices starts the loops that use the shared store.
+func (d *daemon) runServices(ctx context.Context, c *configs.Config) {
+	loops := []func(context.Context, zerolog.Logger){d.agora.Run, d.spool.Run}
 	for _, source := range []*store.Store{d.host, d.shared} {
-		bridge := d.agora.NewBridge(source, func() []configs.BridgeRule { return d.roster.Config().Bridge })
-		d.spawn(ctx, func(ctx context.Context) { bridge.Run(ctx, d.Log) })
+		loops = append(loops, d.agora.NewBridge(source, c.Host, func() []configs.BridgeRule { return d.roster.Config().Bridge }).Run)
 	}
-	return nil
+	if d.shared.Remote() {
+		loops = append(loops, (&journal.Relay{Host: d.host, Shared: d.shared}).Run)
+		d.spawn(ctx, (&agora.Poller{Agora: d.agora}).Run)
+	}
+	for _, loop := range loops {
+		d.spawn(ctx, func(ctx context.Context) { loop(ctx, d.Log) })
+	}
 }
 
 func (d *daemon) supervise(ctx context.Context, c *configs.Config) error {
@@ -99,11 +93,13 @@ func (d *daemon) supervise(ctx context.Context, c *configs.Config) error {
 	}
 	d.watchdog = watchdog.New(d.recorder, c.Watchdog.Interval.Duration())
 	d.ended.wake = make(chan struct{}, 1)
+	assignment := d.fleet.Assignment()
+	d.roster.Set(c, assignment.Known)
 	d.entities, err = entities.Open(ctx, entities.Options{
 		Host: c.Host, DataDir: string(c.DataDir), URL: "http://" + c.Listen, Keeper: keeper, Environ: os.Environ(),
 		Store: d.host, Recorder: d.recorder, Log: d.Log, Random: rand.Float64,
-		RunStarted: d.watchdog.Look, RunEnded: d.ended.add,
-	}, c.Entities)
+		RunStarted: d.watchdog.Look, RunEnded: d.ended.add, Retired: d.fleet.Wake,
+	}, assignment.Assignment)
 	if err != nil {
 		return err
 	}
@@ -135,27 +131,28 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	}
 	d.metrics = metrics.New(metrics.Sources{
 		Host: c.Host, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities, Roster: d.roster,
-		Loom: d.loom, Agora: d.agora, Recorder: d.recorder, Stores: []*store.Store{d.host, d.shared}, FreeBytes: d.dir.freeBytes,
+		Loom: d.loom, Agora: d.agora, Recorder: d.recorder, Stores: slices.Compact([]*store.Store{d.host, d.shared, d.direct}), FreeBytes: d.dir.freeBytes,
+		Fleet: d.fleet, Spool: d.spool,
 	})
 	d.api = api.New(api.Services{
 		Daemon: d, Roster: d.roster, Tokens: d.tokens, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities,
 		Loom: d.loom, Agora: d.agora, Events: journal.Reader{Host: d.recorder, Shared: d.shared}, HostStore: d.host,
-		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash,
+		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash, Fleet: d.fleet, Spool: d.spool,
 	})
 	probing, stopProbing := context.WithCancel(ctx)
-	d.declare = func(c *configs.Config) {
-		d.capabilities.Declare(probing, c.Entities, checks.list(), c.Watchdog.ProveEvery.Duration())
+	d.declare = func(a fleet.Assignment) {
+		d.capabilities.Declare(probing, a.Specs, checks.list(), a.Config.Watchdog.ProveEvery.Duration())
 	}
-	d.declare(c) // first, so that no scrape finds a gauge missing
-	d.onClose(d.listeners.serve(d.api, d.Log))
-	d.onClose(func() {
-		stopProbing()
-		d.reloading.Lock() // a reload that is under way may still start probers
-		defer d.reloading.Unlock()
-		d.declare = func(*configs.Config) {}
+	d.onClose(func() { // after the API and the fleet's loops, which may still declare probers
 		d.capabilities.Wait()
 		checks.client.Close()
 	})
+	d.declare(d.fleet.Assignment()) // first, so that no scrape finds a gauge missing
+	close(d.serving)
+	d.runFleet(ctx)
+	d.runServices(ctx, c)
+	d.onClose(d.listeners.serve(d.api, d.Log))
+	d.onClose(stopProbing)
 	d.spawn(ctx, func(ctx context.Context) { d.watchdog.Run(ctx, d.runs, d.entities) })
 	d.spawn(ctx, d.settleRuns)
 	d.spawn(ctx, d.keepUp)

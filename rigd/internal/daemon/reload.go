@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -28,13 +29,18 @@ func (d *daemon) Reload(ctx context.Context) (client.Reloaded, error) {
 		d.emit(ctx, event.ConfigRejected, reason)
 		return client.Reloaded{}, fault.Invalid.Errorf("cannot reload, so the last good configuration stays in force:\n%s", reason)
 	}
-	d.roster.Set(next)
-	d.api.Recheck()
-	d.entities.Apply(next.Entities)
+	d.fleet.Declare(next)
 	d.watchdog.SetInterval(next.Watchdog.Interval.Duration())
-	d.declare(next)
-	d.sweepSoon()
 	changes := difference(before.Entities, next.Entities)
+	registering, cancel := context.WithTimeout(ctx, contactWait)
+	defer cancel()
+	if err := d.fleet.Sync(registering); err != nil && d.shared.Remote() {
+		changes.Warnings = append(changes.Warnings, "new names start, and other hosts learn of changes, when the shared store answers")
+	}
+	d.fleet.Announce(registering)
+	for _, c := range d.fleet.Conflicts() {
+		changes.Warnings = append(changes.Warnings, "conflict over "+c.Entity+": "+c.Reason)
+	}
 	d.recorder.Emit(journal.New(ctx, event.ConfigReloaded, "", struct {
 		client.Reloaded
 		Reason string `json:"reason"`
@@ -42,11 +48,14 @@ func (d *daemon) Reload(ctx context.Context) (client.Reloaded, error) {
 	return changes, nil
 }
 
-// loadNext reads the configuration and puts its certificate in force, unless it must be refused.
+// loadNext reads the configuration and puts its certificate and its secret in force, unless it must be refused.
 func (d *daemon) loadNext(before *configs.Config) (*configs.Config, error) {
 	next, err := d.Load()
 	if err != nil {
 		return nil, err
+	}
+	if !reflect.DeepEqual(next.Store, before.Store) { // its URLs may hold a password
+		return nil, errors.New("store: a reload cannot change it; put it back, or restart rigd")
 	}
 	was := fixedSettings(before)
 	for i, is := range fixedSettings(next) {
@@ -57,6 +66,13 @@ func (d *daemon) loadNext(before *configs.Config) (*configs.Config, error) {
 	certificate, err := loadCertificate(next.TLS)
 	if err != nil {
 		return nil, err
+	}
+	if secret, err := fleetSecret(next); err != nil {
+		return nil, err
+	} else if secret != "" && next.Store.Rqlite != nil {
+		if err := d.fleet.Want(secret); err != nil {
+			return nil, err
+		}
 	}
 	d.listeners.certificate.Store(certificate)
 	return next, nil
@@ -70,7 +86,10 @@ func fixedSettings(c *configs.Config) []setting {
 	if c.TLS != nil {
 		secure = c.TLS.Listen
 	}
-	return []setting{{"host", c.Host}, {"data_dir", string(c.DataDir)}, {"listen", c.Listen}, {"tls.listen", secure}}
+	return []setting{
+		{"host", c.Host}, {"data_dir", string(c.DataDir)}, {"listen", c.Listen}, {"tls.listen", secure},
+		{"fleet.listen", c.Fleet.Listen}, {"fleet.advertise", c.Fleet.Advertise},
+	}
 }
 
 func difference(before, after []configs.Entity) client.Reloaded {
@@ -88,7 +107,7 @@ func difference(before, after []configs.Entity) client.Reloaded {
 			delete(left, spec.Name)
 			continue
 		}
-		if err := entities.Check(spec, os.Environ()); err != nil {
+		if err := entities.Check(spec, os.Environ()); err != nil && !spec.Movable() {
 			changes.Warnings = append(changes.Warnings, fmt.Sprintf("%s cannot start now: %s", spec.Name, strings.ToValidUTF8(err.Error(), "\uFFFD")))
 		}
 		delete(left, spec.Name)

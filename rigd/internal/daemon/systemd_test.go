@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/rig/rig/entities"
+	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/watchdog"
 )
 
@@ -37,7 +38,7 @@ func TestTheWatchdogIsPingedOnlyWhileTheLoopsTurn(t *testing.T) {
 
 func TestALoopThatStopsTickingIsNoticed(t *testing.T) {
 	now := time.Now()
-	d := &daemon{watchdog: watchdog.New(nil, time.Second), entities: &entities.Host{}}
+	d := &daemon{watchdog: watchdog.New(nil, time.Second), entities: &entities.Host{}, fleet: &fleet.Fleet{}}
 	d.nextTick.Store(new(now.Add(time.Hour)))
 	if d.turning(now) != nil || d.turning(now.Add(time.Minute)) == nil {
 		t.Error("a watchdog that has not ticked for a minute counts as turning, or a fresh one does not")

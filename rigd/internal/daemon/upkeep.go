@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rig/rig/agora"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 )
@@ -14,23 +15,31 @@ import (
 const (
 	sweepEvery = time.Minute
 	pruneEvery = 10 * time.Minute
+	// bridgeAllowance is how long a host has to bridge its events of a fleet's journal before they may be pruned.
+	bridgeAllowance = 10 * time.Minute
 	// settleDelay keeps the bookkeeping for a run that ended off the CPU while its replacement starts.
-	settleDelay = 20 * time.Millisecond
+	settleDelay  = 20 * time.Millisecond
+	settleRetry  = time.Second
+	maxUnsettled = 10_000
 )
 
 // keepUp holds budgets and retention where no write does.
 func (d *daemon) keepUp(ctx context.Context) {
 	var pruned time.Time
+	ticker := time.NewTicker(sweepEvery)
+	defer ticker.Stop()
 	for {
-		if err := d.loom.Sweep(ctx); ctx.Err() == nil {
-			d.warn(err, "cannot bring memories within their budgets")
+		if d.doesChores() {
+			if err := d.loom.Sweep(ctx); ctx.Err() == nil {
+				d.warn(err, "cannot bring memories within their budgets")
+			}
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-d.sweep:
 			continue
-		case <-time.After(sweepEvery):
+		case <-ticker.C:
 		}
 		if now := time.Now(); now.Sub(pruned) >= pruneEvery {
 			if err := d.prune(ctx, now); ctx.Err() == nil {
@@ -43,13 +52,34 @@ func (d *daemon) keepUp(ctx context.Context) {
 
 func (d *daemon) sweepSoon() { nudge(d.sweep) }
 
+// doesChores reports whether the upkeep of the shared store falls to this host now.
+func (d *daemon) doesChores() bool { return d.shared.Outage() == nil && d.fleet.Steward() }
+
 func (d *daemon) prune(ctx context.Context, now time.Time) error {
-	errs := []error{d.entities.Prune(ctx, now), d.agora.Prune(ctx)}
-	for _, s := range []*store.Store{d.host, d.shared} {
-		bridged, err := d.agora.Bridged(ctx, s) // an event stays until the bridge has seen it
-		errs = append(errs, err, journal.Prune(ctx, s, now, bridged), s.PruneOperations(ctx, now))
+	passedOn, err := d.bridged(ctx, d.host) // an event stays until the bridge and the relay have seen it
+	if d.shared.Remote() && err == nil {
+		var relayed int64
+		relayed, err = journal.Relayed(ctx, d.host, d.shared)
+		passedOn = min(passedOn, relayed)
 	}
-	return errors.Join(errs...)
+	errs := []error{err, d.entities.Prune(ctx, now), d.spool.Prune(ctx), journal.Prune(ctx, d.host, now, passedOn), d.host.PruneOperations(ctx, now)}
+	if !d.doesChores() {
+		return errors.Join(errs...)
+	}
+	if d.shared.Remote() {
+		passedOn, err = journal.Before(ctx, d.shared, now.Add(-bridgeAllowance))
+	} else {
+		passedOn, err = d.bridged(ctx, d.shared)
+	}
+	return errors.Join(append(errs, err, d.agora.Prune(ctx), journal.Prune(ctx, d.shared, now, passedOn), d.shared.PruneOperations(ctx, now))...)
+}
+
+func (d *daemon) bridged(ctx context.Context, source *store.Store) (int64, error) {
+	cursor, err := agora.BridgeCursor(ctx, source)
+	if err != nil {
+		return 0, err
+	}
+	return d.shared.Counter(ctx, cursor)
 }
 
 // endedRuns queues the runs whose requests and mail have yet to be let go.
@@ -75,21 +105,24 @@ func (e *endedRuns) take() []string {
 }
 
 // settleRuns ends the requests of runs that are over, and gives back the mail that they held.
-// If that fails, the mail comes back when its delivery times out.
+// What cannot be given back before rigd exits comes back when its delivery times out.
 func (d *daemon) settleRuns(ctx context.Context) {
-	for {
+	for left := []string(nil); ; {
+		var retry <-chan time.Time
+		if len(left) > 0 {
+			retry = time.After(settleRetry)
+		}
 		select {
 		case <-ctx.Done():
+		case <-retry:
 		case <-d.ended.wake:
 			time.Sleep(settleDelay)
 		}
-		runs, last := d.ended.take(), ctx.Err() != nil
-		d.api.Recheck()
-		for _, run := range runs {
-			if err := d.agora.ReleaseRun(context.WithoutCancel(ctx), run); err != nil {
-				d.warn(err, "cannot give back the mail of a run that ended")
-				break
-			}
+		last := ctx.Err() != nil
+		left = append(left, d.ended.take()...)
+		left = left[max(0, len(left)-maxUnsettled):]
+		for d.api.Recheck(); len(left) > 0 && d.agora.ReleaseRun(context.WithoutCancel(ctx), left[0]) == nil; {
+			left = left[1:]
 		}
 		if last {
 			return

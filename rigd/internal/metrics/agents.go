@@ -27,13 +27,13 @@ func (s Sources) instances(out scrape) {
 	cpu := out.gauge("rig_entity_cpu_ratio", "Cores that the run's tree used between its last two samples.", "entity", "slot")
 	rss := out.gauge("rig_entity_resident_memory_bytes", "Resident memory of the run's tree at its last sample.", "entity", "slot")
 	dropped := out.counter("rig_entity_output_dropped_bytes_total", "Output of the current run that could not be written.", "entity", "slot")
-	shown := map[[2]string]bool{}
+	shown, here := map[[2]string]bool{}, map[string]bool{}
 	for _, i := range s.Entities.Status(func(entity string) bool { return !ident.IsSelfCheck(entity) }) {
 		slot := strconv.Itoa(i.Instance)
 		if shown[[2]string{i.Entity, slot}] {
 			continue // it was removed and added again, and waits for its old run to stop
 		}
-		shown[[2]string{i.Entity, slot}] = true
+		shown[[2]string{i.Entity, slot}], here[i.Entity] = true, true
 		for _, name := range []string{"starting", "running", "cooling", "quarantined", "stopping", "stopped"} {
 			state(bit(i.State == name), i.Entity, slot, name)
 		}
@@ -48,12 +48,12 @@ func (s Sources) instances(out scrape) {
 
 	wedges := out.counter("rig_entity_wedges_total", "Verdicts since rigd started, for each rule that is on.", "entity", "rule")
 	seen := out.gauge("rig_entity_last_seen_timestamp_seconds", "The last call of an external entity. Absent if never.", "entity")
-	for _, spec := range s.Roster.Config().Entities {
-		if spec.Mode != configs.External {
+	for _, spec := range s.Roster.Entities() {
+		if here[spec.Name] {
 			for _, rule := range spec.Wedge.Rules() {
 				wedges(float64(s.Watchdog.Wedges(spec.Name, rule)), spec.Name, string(rule))
 			}
-		} else if at := s.Roster.LastSeen(spec.Name); !at.IsZero() {
+		} else if at := s.Roster.LastSeen(spec.Name); spec.Mode == configs.External && !at.IsZero() {
 			seen(seconds(at), spec.Name)
 		}
 	}

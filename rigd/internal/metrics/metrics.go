@@ -16,6 +16,7 @@ import (
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
+	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/roster"
 	"github.com/rig/rig/watchdog"
 )
@@ -28,7 +29,9 @@ type Sources struct {
 	Capabilities *watchdog.Capabilities
 	Roster       *roster.Roster
 	Loom         *loom.Loom
+	Spool        *loom.Spool
 	Agora        *agora.Agora
+	Fleet        *fleet.Fleet
 	Recorder     *journal.Recorder
 	Stores       []*store.Store
 	FreeBytes    func() (int64, error)
@@ -55,7 +58,7 @@ func New(s Sources) *Metrics {
 	m.Reloaded(true)
 	m.Registry.MustRegister(m.reloadOK, m.reloadedAt,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	for _, collect := range []func(scrape){s.build, s.capabilities, s.instances, s.memory, s.mail, s.stores} {
+	for _, collect := range []func(scrape){s.build, s.capabilities, s.instances, s.memory, s.mail, s.stores, s.fleet} {
 		m.Registry.MustRegister(collector{host, collect})
 	}
 	return m

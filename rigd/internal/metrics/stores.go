@@ -19,7 +19,7 @@ func (s Sources) memory(out scrape) {
 	evicted := out.counter("rig_memory_evictions_total", "Memories evicted from a tier.", "entity", "tier")
 	all, _ := s.Loom.AllUsage(ctx) // the loom capability shows a failure
 	for _, u := range all {
-		if tier := string(u.Tier); !ident.IsSelfCheck(u.Entity) {
+		if tier := string(u.Tier); !ident.IsSelfCheck(u.Entity) && s.Fleet.Reports(u.Entity) {
 			bytes(float64(u.Bytes), u.Entity, tier)
 			budget(float64(u.Budget.MaxBytes), u.Entity, tier)
 			entries(float64(u.Count), u.Entity, tier)
@@ -35,8 +35,10 @@ func (s Sources) mail(out scrape) {
 	dead := out.gauge("rig_inbox_dead_letters", "Mail that ran out of attempts.", "entity")
 	depths, _ := s.Agora.Depths(ctx) // the agora capability shows a failure
 	for _, d := range depths {
-		waiting(float64(d.Open), d.Name)
-		dead(float64(d.Dead), d.Name)
+		if s.Fleet.Reports(d.Name) {
+			waiting(float64(d.Open), d.Name)
+			dead(float64(d.Dead), d.Name)
+		}
 	}
 }
 
@@ -45,6 +47,7 @@ func (s Sources) stores(out scrape) {
 	defer cancel()
 	batches := out.counter("rig_store_batches_total", "Batches committed.", "store")
 	groups := out.counter("rig_store_transactions_total", "Transactions that carried those batches.", "store")
+	reads := out.counter("rig_store_reads_total", "Queries.", "store")
 	failures := out.counter("rig_store_failures_total", "Batches that could not be written.", "store")
 	queued := out.gauge("rig_store_queued_batches", "Batches that wait for a commit.", "store")
 	size := out.gauge("rig_store_size_bytes", "Size of the database.", "store")
@@ -52,8 +55,12 @@ func (s Sources) stores(out scrape) {
 		stats := db.Stats()
 		batches(float64(stats.Batches), db.Name())
 		groups(float64(stats.Groups), db.Name())
+		reads(float64(stats.Reads), db.Name())
 		failures(float64(stats.Failures), db.Name())
 		queued(float64(stats.Queued), db.Name())
+		if db == s.Fleet.Store && db != s.Fleet.Shared || db.Outage() != nil {
+			continue // its size is the shared store's, or not known
+		}
 		if bytes, err := db.Size(ctx); err == nil {
 			size(float64(bytes), db.Name())
 		}

@@ -1,5 +1,5 @@
-// Package roster answers who exists and what each may do, from the configuration
-// in force and the tokens that people hold.
+// Package roster answers who exists and what each may do, from the fleet's specs
+// and the tokens that people hold.
 package roster
 
 import (
@@ -39,8 +39,9 @@ type Roster struct {
 }
 
 type edition struct {
-	config  *configs.Config
-	members map[string]member
+	config   *configs.Config
+	entities []configs.Entity
+	members  map[string]member
 }
 
 type member struct {
@@ -53,10 +54,10 @@ type sighting struct {
 	at, saved time.Time
 }
 
-// Open returns the roster of a configuration. people lists those who hold a token in a role.
+// Open returns a roster that has no entities yet. people lists those who hold a token in a role.
 func Open(ctx context.Context, c *configs.Config, people func() []string, host *store.Store, recorder *journal.Recorder) (*Roster, error) {
 	r := &Roster{people: people, recorder: recorder, seen: map[string]sighting{}}
-	r.Set(c)
+	r.Set(c, nil)
 	stored, err := store.Select(ctx, host, store.Current, store.SQL(`SELECT entity, at FROM sightings`),
 		func(s *sighting) []any { return []any{&s.entity, &s.at} })
 	for _, s := range stored {
@@ -65,24 +66,27 @@ func Open(ctx context.Context, c *configs.Config, people func() []string, host *
 	return r, err
 }
 
-// Set puts a configuration in force.
-func (r *Roster) Set(c *configs.Config) {
+// Set puts the host's configuration in force, with the specs of every entity in the fleet.
+func (r *Roster) Set(c *configs.Config, entities []configs.Entity) {
 	self := configs.DefaultEntity()
 	self.Name, self.Memory.Episodic.MaxCount = ident.SelfCheck(c.Host), 8
 	members := map[string]member{self.Name: {spec: &self}}
-	for i := range c.Entities {
-		m := member{spec: &c.Entities[i]}
+	for i := range entities {
+		m := member{spec: &entities[i]}
 		for _, text := range m.spec.Grants {
 			grants, _ := grant.Parse(text) // checked with the configuration
 			m.grants = append(m.grants, grants...)
 		}
 		members[m.spec.Name] = m
 	}
-	r.current.Store(&edition{c, members})
+	r.current.Store(&edition{c, entities, members})
 }
 
 // Config returns the configuration in force.
 func (r *Roster) Config() *configs.Config { return r.current.Load().config }
+
+// Entities returns every entity of the fleet, by name. They must not be changed.
+func (r *Roster) Entities() []configs.Entity { return r.current.Load().entities }
 
 // Spec returns an entity's spec.
 func (r *Roster) Spec(entity string) (configs.Entity, error) {

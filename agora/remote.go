@@ -1,0 +1,91 @@
+package agora
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/store"
+)
+
+// PollEvery is how long a reader waits for mail from another host when the hint is lost.
+const PollEvery = 3 * time.Second
+
+// Hint tells other hosts where there is something new to read. Losing one costs only time.
+type Hint struct {
+	Inboxes []string `json:"inboxes,omitempty"`
+	Topics  []string `json:"topics,omitempty"`
+}
+
+// SendHints has send called with each hint. Call it before any other method. send must not block.
+func (a *Agora) SendHints(send func(Hint)) { a.hint = send }
+
+// Heed wakes this host's readers for a hint from another.
+func (a *Agora) Heed(h Hint) {
+	a.inboxes.wake(h.Inboxes...)
+	a.topics.wake(h.Topics...)
+}
+
+// announce wakes the readers on every host.
+func (a *Agora) announce(h Hint) {
+	a.Heed(h)
+	public := func(names []string) []string {
+		return slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values(names)), ident.IsSelfCheck))
+	}
+	if h = (Hint{public(h.Inboxes), public(h.Topics)}); a.hint != nil && len(h.Inboxes)+len(h.Topics) > 0 {
+		a.hint(h)
+	}
+}
+
+// Poller is the safety net under hints. It asks once for all of a host's readers,
+// so its cost does not grow with their number.
+type Poller struct {
+	Agora    *Agora
+	lastPost int64
+}
+
+// Run makes a pass every [PollEvery], until ctx ends.
+func (p *Poller) Run(ctx context.Context) {
+	for sleep(ctx, PollEvery, nil) == nil {
+		_ = p.Pass(ctx) // it has woken the readers, who report the failure to their callers
+	}
+}
+
+// Pass wakes the readers that have something to read, or an error to meet.
+func (p *Poller) Pass(ctx context.Context) error {
+	a := p.Agora
+	waiting := Hint{a.inboxes.watched(), a.topics.watched()}
+	if len(waiting.Inboxes)+len(waiting.Topics) == 0 {
+		return nil
+	}
+	type news struct {
+		name string
+		post int64 // zero for an inbox
+	}
+	all, err := store.Select(ctx, a.store, store.Current, store.SQL(`
+		SELECT name, 0 FROM inboxes WHERE open > 0 AND EXISTS (
+			SELECT 1 FROM messages WHERE recipient = name AND state = 'open' AND attempt < max_attempts AND visible_at <= ?)
+		UNION ALL SELECT topic, max(seq) FROM posts NOT INDEXED WHERE seq > ? GROUP BY topic`, a.now(), p.lastPost),
+		func(n *news) []any { return []any{&n.name, &n.post} })
+	if err != nil {
+		a.Heed(waiting)
+	}
+	for _, n := range all {
+		if p.lastPost = max(p.lastPost, n.post); n.post == 0 {
+			a.inboxes.wake(n.name)
+		} else {
+			a.topics.wake(n.name)
+		}
+	}
+	return err
+}
+
+// Carried returns the rows that move with a host's data into a fleet's store.
+func Carried() []store.Table {
+	return []store.Table{
+		{Name: "messages", Where: `recipient NOT GLOB '@*'`, Columns: "id, recipient, sender, kind, thread, priority, run, trace, sent_at, bytes, " +
+			"max_attempts, state, attempt, visible_at, delivery, holder, lease, closed_at, body"},
+		{Name: "posts", Where: `topic NOT GLOB '@*'`, Columns: "id, topic, sender, at, bytes, event, body"},
+	}
+}

@@ -1,0 +1,124 @@
+package loom
+
+import (
+	"context"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
+)
+
+const (
+	// drainBatch entries share a transaction, so that a spool drains faster than its writers refill it.
+	drainBatch = 100
+	drainBytes = 512 << 10
+	drainRetry = 250 * time.Millisecond
+)
+
+// Run drains the spool whenever it holds something, until ctx ends.
+func (s *Spool) Run(ctx context.Context, log zerolog.Logger) {
+	for {
+		var retry <-chan time.Time
+		wake := s.wake
+		if err := s.Drain(ctx); err != nil {
+			log.Debug().Err(err).Msg("cannot drain the spool; retrying")
+			retry, wake = time.After(drainRetry), nil
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-wake:
+		case <-retry:
+		}
+	}
+}
+
+// Drain moves every waiting entry to the shared store, or sets it aside.
+func (s *Spool) Drain(ctx context.Context) error {
+	if s.Waiting() == 0 {
+		return nil
+	}
+	id, err := journal.Identity(ctx, s.host)
+	if err != nil {
+		return err
+	}
+	d := drain{Spool: s, cursor: "spool/" + id}
+	if d.reached, err = s.loom.store.Counter(ctx, d.cursor); err != nil {
+		return err
+	}
+	for {
+		entries, err := store.Select(ctx, s.host, store.Current, store.SQL(`SELECT entry, seq, refusal FROM spool WHERE seq IN (
+			SELECT seq FROM (SELECT seq, sum(bytes) OVER (ORDER BY seq) - bytes AS earlier FROM spool WHERE refusal = '' ORDER BY seq LIMIT ?)
+			WHERE earlier < ?) ORDER BY seq`, drainBatch, drainBytes), (*Spooled).columns)
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		if err := d.move(ctx, entries); err != nil {
+			return err
+		}
+	}
+}
+
+// drain is one pass over a spool. The shared cursor says which entries are stored,
+// so one that a crash left behind in the spool is only removed.
+type drain struct {
+	*Spool
+	cursor  string
+	reached int64
+}
+
+// move stores the entries in one batch. If one of them is refused, it looks for that one by halves.
+func (d *drain) move(ctx context.Context, entries []Spooled) error {
+	first, last := entries[0], entries[len(entries)-1]
+	err := d.store(ctx, entries)
+	kind := fault.KindOf(err)
+	refused := kind == fault.Unauthenticated || kind == fault.NotFound || kind == fault.OverBudget || err != nil && store.Rejected(err)
+	outcome := []store.Statement{store.SQL(`DELETE FROM spool WHERE seq BETWEEN ? AND ? AND refusal = ''`, first.seq, last.seq)}
+	switch {
+	case store.Tripped(err, "counter") || err != nil && !refused && !store.Repeated(err):
+		return err
+	case err != nil && len(entries) > 1:
+		if err := d.move(ctx, entries[:len(entries)/2]); err != nil {
+			return err
+		}
+		return d.move(ctx, entries[len(entries)/2:])
+	case refused:
+		outcome = first.setAside(ctx, err)
+	}
+	if err := d.host.Commit(context.WithoutCancel(ctx), outcome...); err != nil {
+		return err
+	}
+	d.waiting.Add(-int64(len(entries)))
+	return nil
+}
+
+func (d *drain) store(ctx context.Context, entries []Spooled) error {
+	l, reached := d.loom, entries[len(entries)-1].seq
+	if reached <= d.reached {
+		return nil
+	}
+	statements := store.Advance(d.cursor, d.reached, reached)
+	for _, e := range entries {
+		if e.seq <= d.reached {
+			continue
+		}
+		spec, err := l.specs.Spec(e.Entity)
+		if err != nil {
+			return err
+		}
+		statements = append(statements, e.Operation.Record(e.ID), e.Fence.Guard())
+		statements = append(statements, e.statements(journal.WithOrigin(ctx, e.Origin), grant.Holder{}, spec.Memory, l.now())...)
+	}
+	// With an id of its own, a batch could not tell its own resending from an entry that was stored before.
+	err := l.store.CommitRepeatable(ctx, statements...)
+	if err == nil {
+		d.reached = reached
+	} else if store.Tripped(err, "fits") {
+		err = fault.OverBudget.Errorf("pinned entries leave no room for it in the budget of the episodic tier")
+	}
+	return err
+}

@@ -1,0 +1,127 @@
+package fleet
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/release"
+	"github.com/rig/rig/internal/store"
+)
+
+const (
+	maxPublished = 500 // specs in one batch; the rest wait for the next pass
+	// fitnessEvery is how often the host looks for the files that movable entities need.
+	fitnessEvery = 3 * time.Second
+)
+
+// public returns what other hosts need of a spec. For a pinned entity that leaves out
+// its command and environment, which stay on its host.
+func public(e configs.Entity) configs.Entity {
+	if e.Movable() {
+		return e
+	}
+	out := configs.DefaultEntity()
+	out.Name, out.Mode, out.Instances, out.Memory, out.Inbox, out.Grants = e.Name, e.Mode, e.Instances, e.Memory, e.Inbox, e.Grants
+	return out
+}
+
+func (s Spec) save() store.Statement {
+	return store.SQL(`INSERT OR REPLACE INTO specs VALUES (?, ?, ?)`, s.Name, s.Source, store.JSON(s.Entity))
+}
+
+func deleteSpec(name string) store.Statement {
+	return store.SQL(`DELETE FROM specs WHERE name = ?`, name)
+}
+
+// publishSpecs registers the names in the host's file, and gives up those that have left it.
+// A pinned name is given up, or made movable, only when its runs have ended.
+func (f *Fleet) publishSpecs(ctx context.Context) (wrote bool, err error) {
+	v, declared := f.View(), map[string]bool{}
+	var statements []store.Statement
+	for _, own := range f.config.Load().Entities {
+		declared[own.Name] = true
+		want, row := Spec{f.id, public(own)}, v.Specs[own.Name]
+		if free := row == nil || row.Source == f.id || v.orphaned(row); free && !reflect.DeepEqual(row, &want) && (!own.Movable() || !f.runner.Pins(own.Name)) {
+			statements = append(statements, want.save())
+		}
+	}
+	for name, row := range v.Specs {
+		if row.Source == f.id && !declared[name] && !f.runner.Pins(name) {
+			statements = append(statements, deleteSpec(name))
+		}
+	}
+	if len(statements) == 0 {
+		return false, nil
+	}
+	version := f.counters[specsVersion]
+	err = f.Store.Commit(ctx, append(store.Advance(specsVersion, version, version+1), statements[:min(len(statements), maxPublished)]...)...)
+	return err == nil, err
+}
+
+// reportConflicts leaves an event for each conflict that is new.
+func (f *Fleet) reportConflicts(ctx context.Context) {
+	conflicts := f.Conflicts()
+	for _, c := range conflicts {
+		if !slices.Contains(f.conflicts, c) {
+			f.emit(ctx, event.SpecConflict, c.Entity, reason{Reason: c.Reason})
+		}
+	}
+	f.conflicts = conflicts
+}
+
+// fitness is what the host last found of the movable entities that name it.
+type fitness struct {
+	problems map[string]string
+	specs    map[string]*configs.Entity // that were checked
+	at       time.Time
+}
+
+func (f *Fleet) checkFitness() {
+	c := f.config.Load()
+	next := fitness{specs: map[string]*configs.Entity{}, at: f.fitness.at}
+	if time.Since(next.at) >= fitnessEvery {
+		next.at, f.fitness.specs = time.Now(), nil
+	}
+	for name, spec := range f.inForce(f.View(), c) {
+		if !slices.Contains(spec.Hosts, c.Host) {
+			continue
+		}
+		if next.problems == nil {
+			next.problems = map[string]string{}
+		}
+		if next.specs[name] = spec; f.fitness.specs[name] == spec {
+			next.problems[name] = f.fitness.problems[name]
+		} else if err := f.Check(*spec); err != nil {
+			next.problems[name] = strings.ToValidUTF8(err.Error(), "\uFFFD")
+		} else {
+			next.problems[name] = ""
+		}
+	}
+	f.fitness = next
+}
+
+func (f *Fleet) report() Report {
+	return Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems}
+}
+
+// publishHost brings the host's own row up to date.
+func (f *Fleet) publishHost(ctx context.Context) (wrote bool, err error) {
+	f.checkFitness() // the specs may have changed in this pass
+	row, name := f.View().host(f.id), f.config.Load().Host
+	if row.Name == name && reflect.DeepEqual(row.Report, f.report()) {
+		return false, nil
+	}
+	err = f.Store.Commit(ctx, f.saveHost(), store.Increment(hostsVersion))
+	return err == nil, err
+}
+
+func (f *Fleet) saveHost() store.Statement {
+	m := f.Membership.Get()
+	return store.SQL(`INSERT INTO hosts VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET name = excluded.name, report = excluded.report`,
+		f.id, f.config.Load().Host, Active, m.Replica != nil && m.Replica.Voter, store.JSON(f.report()))
+}
