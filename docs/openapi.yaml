@@ -758,6 +758,11 @@ components:
     Move:
       additionalProperties: false
       properties:
+        instance:
+          description: "One instance, numbered from 0. Default: all."
+          format: int64
+          minimum: 0
+          type: integer
         to:
           description: "A host. Default: the least busy of the others that can run it."
           type: string
@@ -1735,16 +1740,6 @@ paths:
           required: true
           schema:
             type: string
-        - description: "One instance, numbered from 0. Default: all."
-          explode: false
-          in: query
-          name: instance
-          schema:
-            default: -1
-            description: "One instance, numbered from 0. Default: all."
-            format: int64
-            minimum: -1
-            type: integer
       requestBody:
         content:
           application/json:

@@ -19,7 +19,6 @@ func inNamespaces(t *testing.T, kinds uintptr) bool {
 	if os.Getenv("RIG_TEST_INSIDE") == t.Name() {
 		return true
 	}
-	t.Parallel()
 	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
 	again.Env = append(os.Environ(), "RIG_TEST_INSIDE="+t.Name(), "RIG_TEST_BIN="+bin)
 	again.SysProcAttr = &syscall.SysProcAttr{
@@ -34,12 +33,14 @@ func inNamespaces(t *testing.T, kinds uintptr) bool {
 		t.Errorf("%v:\n%s", err, out)
 	case !strings.Contains(string(out), "--- PASS: "+t.Name()):
 		t.Skipf("%s", out)
+	default:
+		t.Logf("%s", out)
 	}
 	return false
 }
 
 func TestAFullDiskStopsNoAgentAndLosesNothingAcknowledged(t *testing.T) {
-	if !inNamespaces(t, syscall.CLONE_NEWNS) {
+	if t.Parallel(); !inNamespaces(t, syscall.CLONE_NEWNS) {
 		return
 	}
 	h := newHost(t, `

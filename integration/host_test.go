@@ -6,30 +6,34 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/rig/rig/internal/proc"
+	"github.com/rig/rig/internal/sock"
 	"github.com/rig/rig/internal/store/storetest"
 	"github.com/rig/rig/rigd/client"
 )
 
 // host is a directory, an address of its own, and the rigd that runs there.
 type host struct {
-	t        *testing.T
-	name     string
-	dir, ip  string
-	url      string
-	settings string   // leads every configuration
-	env      []string // rigd's own
-	program  string   // in place of the rigd that was built
-	rig      *client.Client
+	t         *testing.T
+	name      string
+	dir, ip   string
+	url       string
+	settings  string   // leads every configuration
+	env       []string // rigd's own
+	program   string   // in place of the rigd that was built
+	namespace int      // the pid whose network namespace it is in, if not the test's
+	rig       *client.Client
 
 	daemon *exec.Cmd
 	exited chan struct{}
@@ -100,6 +104,10 @@ func (h *host) launch() {
 	defer log.Close()
 	daemon, exited := h.command("rigd", "--config", "rig.yaml"), make(chan struct{})
 	daemon.Path, daemon.Stderr = cmp.Or(h.program, daemon.Path), log
+	if h.namespace != 0 {
+		daemon.Args = append([]string{"nsenter", "-n", "-t", strconv.Itoa(h.namespace), daemon.Path}, daemon.Args[1:]...)
+		daemon.Path = got(exec.LookPath("nsenter")).must(h.t)
+	}
 	check(h.t, daemon.Start())
 	h.daemon, h.exited = daemon, exited
 	go func() {
@@ -127,9 +135,20 @@ func (h *host) awaitReady() {
 
 func (h *host) client(token string) *client.Client {
 	rig := got(client.New(h.url, token)).must(h.t)
-	rig.Patience = 0
+	rig.Patience, rig.HTTP.Transport = 0, h.transport()
 	h.t.Cleanup(rig.Close)
 	return rig
+}
+
+// transport reaches a host in another network namespace by its Unix socket.
+func (h *host) transport() *http.Transport {
+	transport := &http.Transport{MaxIdleConnsPerHost: 64}
+	if h.namespace != 0 {
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return sock.Dial(ctx, h.path("data/"+sock.Name))
+		}
+	}
+	return transport
 }
 
 func (h *host) running() bool {
@@ -141,7 +160,12 @@ func (h *host) running() bool {
 	}
 }
 
-func (h *host) signal(s syscall.Signal) { check(h.t, h.daemon.Process.Signal(s)) }
+// signal takes a daemon that has just exited as signalled.
+func (h *host) signal(s syscall.Signal) {
+	if err := h.daemon.Process.Signal(s); !errors.Is(err, os.ErrProcessDone) {
+		check(h.t, err)
+	}
+}
 
 // end signals rigd and waits for it to exit.
 func (h *host) end(s syscall.Signal) {
@@ -237,7 +261,7 @@ func (h *host) send(token, route, body string, headers ...string) response {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	answer, err := (&http.Client{Transport: &http.Transport{}}).Do(request)
+	answer, err := (&http.Client{Transport: h.transport()}).Do(request)
 	if err != nil {
 		return response{body: err.Error()}
 	}

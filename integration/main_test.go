@@ -51,6 +51,10 @@ func build() (err error) {
 			return fmt.Errorf("cannot build %s: %w\n%s", targets, err, out)
 		}
 	}
+	// For the tests with many daemons, which would starve each other under the race detector.
+	if out, err := exec.Command("go", "build", "-o", bin+"/plain/", "../rigd", "../entities/rig-keeper").CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot build rigd: %w\n%s", err, out)
+	}
 	return nil
 }
 

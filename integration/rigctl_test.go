@@ -28,6 +28,7 @@ func TestTheStarterConfigurationRunsAsWritten(t *testing.T) {
 func TestEveryCommandPrintsJSON(t *testing.T) {
 	h := startHost(t, `entities: [{name: ada, command: [puppet, say=hi]}]`)
 	h.awaitOutput("ada", "hi")
+	h.write("w.yaml", "{name: w, hosts: [alpha], command: [puppet]}")
 	memory := decode[client.Created](t, []byte(h.ctl("memory", "add", "ada", "x", "--json"))).ID
 	message := decode[client.Created](t, []byte(h.ctl("send", "ada", "x", "--json"))).ID
 	receipt := decode[client.Messages](t, []byte(h.ctl("inbox", "receive", "ada", "--json"))).Messages[0].Receipt
@@ -36,7 +37,9 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		"status", "stop ada", "start ada", "restart ada", "runs ada", "logs ada", "events", "capabilities",
 		"memory search ada", "memory get " + memory, "memory usage ada", "memory forget " + memory,
 		"inbox ada", "inbox show " + message, "inbox release --entity ada " + receipt, "inbox ack --entity ada " + receipt,
-		"board post news x", "board", "board news", "tokens", "tokens revoke " + token, "init other.yaml", "reload", "shutdown",
+		"board post news x", "board", "board news", "tokens", "tokens revoke " + token, "init other.yaml", "reload",
+		"hosts", "fleet", "specs", "memory spool ada", "apply w.yaml", "move w/0 alpha", "restart --all --settle 0s", "remove w", "fleet drain", "fleet undrain", "context",
+		"shutdown",
 	} {
 		out := h.ctl(append(strings.Fields(command), "--json")...)
 		for line := range strings.SplitSeq(strings.TrimSuffix(out, "\n"), "\n") {

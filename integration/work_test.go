@@ -3,11 +3,9 @@ package integration
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -147,14 +145,10 @@ func TestOtherMachinesAreServedOverTLSAndNeedAToken(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, "tls: {listen: '$IP:27443', cert_file: cert.pem, key_file: key.pem}\nentities: []")
 	contains(t, h.run("rigd", "--check").err, "tls.cert_file", "cert.pem")
-	sample := httptest.NewTLSServer(nil) // for its certificate
-	sample.Close()
-	pair := sample.TLS.Certificates[0]
-	h.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})))
-	h.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: got(x509.MarshalPKCS8PrivateKey(pair.PrivateKey)).must(t)})))
+	h.writeCertificate()
 	h.start()
 	roots := x509.NewCertPool()
-	roots.AddCert(sample.Certificate())
+	roots.AppendCertsFromPEM([]byte(h.read("cert.pem")))
 	remote := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "example.com"}}}
 	for token, want := range map[string]int{"": 401, h.token(client.NewToken{Role: "watcher", Name: "prometheus"}).Token: 200} {
 		request := got(http.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprintf("https://%s:27443/metrics", h.ip), nil)).must(t)

@@ -102,7 +102,7 @@ func (s *Store) Prune(ctx context.Context, table, condition string, args ...any)
 			return err
 		}
 		// The search is a read, which holds up no writer. A row that has matched must go on matching.
-		if err := s.Commit(ctx, SQL(`DELETE FROM `+table+` WHERE rowid IN (SELECT value FROM json_each(?))`, JSON(rows))); err != nil {
+		if err := s.Commit(ctx, SQL(`DELETE FROM `+table+` WHERE rowid IN (SELECT value FROM json_each(?))`, JSON(rows))); err != nil || len(rows) < pruneStep {
 			return err
 		}
 	}

@@ -27,6 +27,8 @@ func runAgent(ctx context.Context, name string) error {
 	switch name {
 	case "scout":
 		return scout(ctx, rig)
+	case "counter":
+		return counter(ctx, rig)
 	case "analyst":
 		return serve(ctx, rig, analyse, spin, analystFault)
 	case "archivist":
@@ -47,6 +49,23 @@ func scout(ctx context.Context, rig *client.Client) error {
 		}
 		fmt.Println("mailed the analyst:", report)
 	}
+}
+
+// counter counts the seconds, and goes on from its memory wherever it is started.
+func counter(ctx context.Context, rig *client.Client) error {
+	notes, err := rig.Recall(ctx, client.MemoryQuery{Tier: client.Working, Key: "count"})
+	count := 0
+	if err == nil && len(notes.Memories) > 0 {
+		count, _ = strconv.Atoi(notes.Memories[0].Text) // a note that someone has overwritten counts as none
+		fmt.Println("I remember: my last life had counted to", count)
+	}
+	for ; err == nil; time.Sleep(time.Second) {
+		count++
+		if _, err = rig.Remember(ctx, client.NewMemory{Tier: client.Working, Key: "count", Text: strconv.Itoa(count)}); err == nil {
+			fmt.Println(count)
+		}
+	}
+	return err
 }
 
 // A handler deals with one message, and says what it did.

@@ -7,8 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -44,7 +42,7 @@ type line struct {
 // seen through it prints the status, and from then on leaves out the agents' chatter.
 func narrate(ctx context.Context, d *daemon) {
 	fmt.Printf("Three agents are starting under rigd, at %s. One will spin and one will leak.\n", d.url)
-	d.suggest()
+	d.suggest(suggestions()...)
 	lines := make(chan line)
 	tell := func(colour int, who, text string) {
 		select {
@@ -87,23 +85,17 @@ func (l line) print(coloured bool) {
 	fmt.Println(text)
 }
 
-func (d *daemon) suggest() {
-	fmt.Printf("\nIn another terminal, try:\n\n  export PATH=%q:$PATH RIG_CONFIG=%q\n", d.bin, filepath.Join(d.dir, "rig.yaml"))
-	for _, command := range []string{
+func suggestions() []string {
+	return []string{
 		"status", "runs analyst", "logs scout -f", "memory search archivist load", "board ops", "capabilities",
 		`send analyst "all is well" --wait`, "events --type entity.wedged --json",
-	} {
-		fmt.Println("  rigctl", command)
 	}
-	fmt.Print("\nCtrl-C stops everything.\n\n")
 }
 
 func (d *daemon) conclude(ctx context.Context) {
 	fmt.Print("\nBoth were caught, cooled down and restarted, and went on from what they remembered.\n\n")
-	status := exec.CommandContext(ctx, filepath.Join(d.bin, "rigctl"), "--data-dir", filepath.Join(d.dir, "data"), "status")
-	status.Env, status.Stdout, status.Stderr = []string{}, os.Stdout, os.Stderr
-	_ = status.Run() // it says why
-	d.suggest()
+	_ = d.rigctl(ctx, "status") // it says why
+	d.suggest(suggestions()...)
 }
 
 type teller func(colour int, who, text string)

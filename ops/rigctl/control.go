@@ -50,7 +50,7 @@ func (a *app) move() *cobra.Command {
 	return a.waitingCommand("move NAME[/INSTANCE] [HOST]", "Move a movable entity to a host, by default the least busy of the others", cobra.RangeArgs(1, 2),
 		func(ctx context.Context, rig *client.Client, args []string) error {
 			return a.each(func(rig *client.Client, ctx context.Context, entity string, instance *int) (client.Instances, error) {
-				return rig.Move(ctx, entity, instance, client.Move{To: optional(args[1:])})
+				return rig.Move(ctx, entity, client.Move{To: optional(args[1:]), Instance: instance})
 			})(ctx, rig, args[:1])
 		})
 }

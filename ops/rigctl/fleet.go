@@ -18,6 +18,8 @@ import (
 
 const (
 	fleetPoll = 100 * time.Millisecond
+	// minBar is the fewest rows whose copying takes long enough to watch.
+	minBar = 1000
 	// stallWait is how long a change to the fleet may show no progress before rigctl stops watching it.
 	stallWait = 90 * time.Second
 )
@@ -118,7 +120,7 @@ func (a *app) awaitFleet(ctx context.Context, rig *client.Client) (client.Fleet,
 	var bar *progressbar.ProgressBar
 	for last, moved := (client.Fleet{}), time.Now(); ; time.Sleep(fleetPoll) {
 		f, err := rig.Fleet(ctx)
-		if f.State == "copying" && f.Total > 0 && bar == nil && !a.json {
+		if f.State == "copying" && f.Total >= minBar && bar == nil && !a.json {
 			bar = progressbar.NewOptions64(f.Total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Copying rows"),
 				progressbar.OptionShowCount(), progressbar.OptionThrottle(time.Second), progressbar.OptionOnCompletion(func() { fmt.Fprintln(os.Stderr) }))
 		}

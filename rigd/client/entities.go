@@ -72,14 +72,13 @@ func (c *Client) control(ctx context.Context, verb, entity string, instance *int
 
 // Move asks for instances to be moved.
 type Move struct {
-	To string `json:"to,omitempty" doc:"A host. Default: the least busy of the others that can run it."`
+	To       string `json:"to,omitempty" doc:"A host. Default: the least busy of the others that can run it."`
+	Instance *int   `json:"instance,omitempty" minimum:"0" doc:"One instance, numbered from 0. Default: all."`
 }
 
 // Move moves a movable entity's instances, or one of them, and returns when their new host has them.
-func (c *Client) Move(ctx context.Context, entity string, instance *int, m Move) (Instances, error) {
-	r := post(m, "entities", entity, "move")
-	r.query = query{}.number("instance", instance)
-	return call[Instances](ctx, c, r)
+func (c *Client) Move(ctx context.Context, entity string, m Move) (Instances, error) {
+	return call[Instances](ctx, c, post(m, "entities", entity, "move"))
 }
 
 // Run is one life of an instance.

@@ -161,6 +161,16 @@ func (n *Node) Start() error {
 	return n.process.Start()
 }
 
+// Await waits until the node knows a leader.
+func (n *Node) Await(t testing.TB) {
+	t.Helper()
+	for deadline := time.Now().Add(electionWait); n.role() == ""; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the rqlite node at %s found no leader within %s", n.URL, electionWait)
+		}
+	}
+}
+
 // Signal sends the node a signal, for example to freeze it.
 func (n *Node) Signal(s syscall.Signal) error { return n.process.Process.Signal(s) }
 

@@ -157,7 +157,7 @@ func (a *API) holderFor(ctx context.Context, spec *configs.Entity, instance int,
 }
 
 type moveInput struct {
-	Selection
+	Name string `path:"name"`
 	Body client.Move
 }
 
@@ -167,7 +167,7 @@ func (a *API) move(ctx context.Context, c caller, in *moveInput) (client.Instanc
 		return client.Instances{}, err
 	}
 	spec, _ := a.Roster.Spec(in.Name)
-	numbers, err := in.selected(&spec)
+	numbers, err := (&Selection{in.Name, *cmp.Or(in.Body.Instance, new(-1))}).selected(&spec)
 	if err != nil {
 		return client.Instances{}, err
 	}

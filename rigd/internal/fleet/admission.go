@@ -59,9 +59,7 @@ func (f *Fleet) admit(ctx context.Context, mayCopy bool) error {
 			return err
 		}
 	}
-	if f.admitted = true; f.Mesh != nil {
-		f.Mesh.Admit(fleet)
-	}
+	f.admitted = true
 	return nil
 }
 
@@ -213,6 +211,10 @@ func (f *Fleet) settleIn(ctx context.Context, fleet string) error {
 			f.Log.Warn().Err(err).Msg("cannot set the embedded store aside; the next start will")
 		}
 	}
-	f.Nudge()
+	if f.Mesh != nil {
+		f.Mesh.Admit(fleet)
+		f.meet()
+		f.Nudge()
+	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,9 +20,10 @@ import (
 // holding is what the host knows of a lease that it holds, beyond its row.
 type holding struct {
 	epoch   int64
-	until   time.Duration // on the boot clock
-	term    time.Duration // by which until was set
-	leaving string        // why it is being given up; once set, it stays
+	until   time.Duration      // on the boot clock
+	term    time.Duration      // by which until was set
+	leaving string             // why it is being given up; once set, it stays
+	left    *entities.Standing // how its instance stood then
 }
 
 // under returns the holding if it is of this epoch, and otherwise a new one.
@@ -84,8 +86,10 @@ func (f *Fleet) hold(sent time.Duration) {
 			}
 			h.extend(sent, term)
 		}
-		if h.leaving == "" {
-			h.leaving = f.whyLeave(v, l, spec)
+		if t, supervised := f.runner.Tenancy(l.Entity, l.Instance, l.Epoch); h.leaving == "" {
+			if h.leaving = f.whyLeave(v, l, spec, t); supervised {
+				h.left = &t.Standing
+			}
 		}
 		holdings[l.name()] = h
 	}
@@ -99,7 +103,7 @@ func covers(spec *configs.Entity, l Lease) bool {
 }
 
 // whyLeave says why the host should give up a lease, or returns "".
-func (f *Fleet) whyLeave(v *View, l Lease, spec *configs.Entity) string {
+func (f *Fleet) whyLeave(v *View, l Lease, spec *configs.Entity, t entities.Tenancy) string {
 	self := v.host(f.id)
 	switch {
 	case !covers(spec, l):
@@ -114,7 +118,7 @@ func (f *Fleet) whyLeave(v *View, l Lease, spec *configs.Entity) string {
 		return "its host is " + string(self.State)
 	}
 	// A run that is up has what it needs, so it is left alone.
-	if t, _ := f.runner.Tenancy(l.Entity, l.Instance, l.Epoch); !t.Running && f.fitness.problems[l.Entity] != "" && len(f.Alternatives(v, spec, f.id)) > 0 {
+	if !t.Running && f.fitness.problems[l.Entity] != "" && len(f.Alternatives(v, spec, f.id)) > 0 {
 		return f.fitness.problems[l.Entity]
 	}
 	return ""
@@ -162,10 +166,10 @@ func (f *Fleet) tendHeld(ctx context.Context, l Lease, spec *configs.Entity) []s
 	f.mu.Unlock()
 	t, supervised := f.runner.Tenancy(l.Entity, l.Instance, l.Epoch)
 	if h.leaving != "" && !supervised && f.Drained() { // a new epoch would fence what is still in the spool
-		return f.release(ctx, l, h.leaving)
+		return f.release(ctx, l, *cmp.Or(h.left, &l.Standing), h.leaving)
 	}
 	next := l
-	if supervised && (t.Standing.Stopped != l.Standing.Stopped || t.Standing.Quarantined != l.Standing.Quarantined) {
+	if supervised && h.leaving == "" && (t.Standing.Stopped != l.Standing.Stopped || t.Standing.Quarantined != l.Standing.Quarantined) {
 		next.Standing = t.Standing
 	}
 	if covers(spec, l) && h.term != 0 && h.term <= spec.Lease.Duration() {
@@ -207,9 +211,9 @@ func (l Lease) event(ctx context.Context, what event.Type, why string) store.Sta
 	}{l.Instance, l.Epoch + 1, why}).Statement()
 }
 
-func (f *Fleet) release(ctx context.Context, l Lease, why string) []store.Statement {
+func (f *Fleet) release(ctx context.Context, l Lease, standing entities.Standing, why string) []store.Statement {
 	free := l
-	if free.Host = ""; why == obsolete {
+	if free.Host, free.Standing = "", standing; why == obsolete {
 		free.Standing, free.Wanted = entities.Standing{}, ""
 	}
 	return slices.Concat([]store.Statement{l.unchanged()}, l.pass(free), f.Handover(ctx, l.Entity, l.name()),

@@ -108,7 +108,7 @@ func (f *Fleet) vacancies(v *View, specs map[string]*configs.Entity, next *time.
 func (f *Fleet) fillVacancies(ctx context.Context, v *View, specs map[string]*configs.Entity, next *time.Time) (changes []change) {
 	vacant, abandoned := f.vacancies(v, specs, next)
 	for _, l := range abandoned {
-		changes = append(changes, change{statements: append(f.silence(l), f.release(ctx, l, obsolete)...)})
+		changes = append(changes, change{statements: append(f.silence(l), f.release(ctx, l, l.Standing, obsolete)...)})
 	}
 	if len(vacant) == 0 {
 		return changes

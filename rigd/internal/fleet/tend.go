@@ -25,7 +25,7 @@ func (f *Fleet) Tend(ctx context.Context) {
 	var meetings sync.WaitGroup
 	defer meetings.Wait()
 	meetings.Go(func() {
-		for pause := tendEvery; sleep(ctx, pause); pause = min(2*pause, meetEvery) {
+		for pause := time.Duration(0); sleep(ctx, pause); pause = min(2*pause+tendEvery, meetEvery) {
 			f.meet()
 		}
 	})
