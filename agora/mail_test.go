@@ -251,3 +251,57 @@ func TestMailHeldByARunThatEndedComesBackAtOnce(t *testing.T) {
 		f.receive(agora.Pickup{}, "dead/2")
 	})
 }
+
+func TestPassingALeaseOnGivesBackOnlyItsMail(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		for _, lease := range []string{"bob/0", "bob/1"} {
+			f.send(agora.Letter{Body: lease})
+			_, err := f.Receive(journal.WithOrigin(t.Context(), journal.Origin{Run: "run of " + lease}), entity("bob"), agora.Pickup{Inbox: "bob", Lease: lease})
+			f.must(err)
+		}
+		f.must(f.store.Commit(t.Context(), agora.ReleaseLease(t.Context(), "bob", "bob/1")...))
+		if mail, err := f.Receive(t.Context(), entity("bob"), agora.Pickup{Inbox: "bob"}); len(mail) != 1 || mail[0].Body != "bob/1" {
+			t.Errorf("got %+v, %v", mail, err)
+		}
+	})
+}
+
+// Each Agora stands for a host. The readers would wait far longer than a test may take.
+func TestAHintOrThePollWakesAReaderOnAnotherHost(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		other := agora.New(f.store, f, time.Now)
+		poller := &agora.Poller{Agora: other}
+		for _, hinted := range []bool{false, true} {
+			if hinted {
+				f.SendHints(other.Heed)
+			}
+			reads, woken := f.store.Stats().Reads, make(chan int)
+			go func() {
+				mail, _ := other.Receive(t.Context(), entity("bob"), agora.Pickup{Inbox: "bob", Wait: 5 * time.Minute})
+				woken <- len(mail)
+			}()
+			go func() {
+				posts, _, _ := other.Posts(t.Context(), entity("bob"), agora.Reading{Topic: fmt.Sprint(hinted), Wait: 5 * time.Minute})
+				woken <- len(posts)
+			}()
+			for f.store.Stats().Reads < reads+2 {
+				time.Sleep(time.Millisecond)
+			}
+			f.send(agora.Letter{Body: "x"})
+			_, err := f.Post(t.Context(), entity("ann"), fmt.Sprint(hinted), "x")
+			if f.must(err); !hinted {
+				f.must(poller.Pass(t.Context()))
+			}
+			for range 2 {
+				select {
+				case n := <-woken:
+					if n != 1 {
+						t.Errorf("a reader got %d items", n)
+					}
+				case <-time.After(time.Minute):
+					t.Fatalf("a reader was not woken (hinted: %t)", hinted)
+				}
+			}
+		}
+	})
+}

@@ -187,12 +187,12 @@ func (s *supervisor) step(turn func()) {
 		s.host.opts.RunStarted()
 	}
 	if c := s.pending; c != nil && s.state.Phase != lifecycle.Stopping {
-		s.pending = nil
-		if c.verb == Stop || s.state.Phase == lifecycle.Running {
+		switch s.pending = nil; {
+		case c.verb == Stop || s.state.Phase == lifecycle.Running:
 			c.result <- nil
-		} else if s.state.Phase == lifecycle.Waiting && s.unleased() {
+		case s.state.Phase == lifecycle.Waiting && s.unleased():
 			c.result <- fault.Unavailable.Errorf("%s will start when this host has renewed its lease, which needs the shared store", s.entity)
-		} else {
+		default:
 			c.result <- fault.Conflict.Errorf("%s", s.state.Why)
 		}
 	}

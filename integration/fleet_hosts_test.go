@@ -152,7 +152,7 @@ func TestFleetRefusesAStrangerWithTheCause(t *testing.T) {
 	wrong.fails("rigd", "the store is empty", "belongs to fleet")
 	elsewhere.add("omega", `entities: []`).start()
 	wrong.fails("rigd", "another fleet's store")
-	wrong.write("rig.yaml", own[:strings.Index(own, "store:")])
+	wrong.write("rig.yaml", strings.Split(own, "store:")[0])
 	wrong.fails("rigd", "names no store")
 	f.urls = elsewhere.urls
 	f.add("lost", `entities: []`).fails("rigd", "another fleet's store", "host alpha")

@@ -71,11 +71,11 @@ func TestFleetInitCarriesTheDataOverAndJoinImportsOrRefuses(t *testing.T) {
 	once := client.WithIdempotencyKey(t.Context(), "k")
 	id := got(alpha.rig.Send(once, client.NewMessage{To: "scout", Body: "once"})).must(t)
 	watcher := alpha.token(client.NewToken{Role: "watcher", Name: "guest"}).Token
-	w := startWriters(t, 8, "sink", alpha)
+	w := startWriters(t, 8, alpha)
 	w.await(t, 600)
 	contains(t, alpha.ctl("fleet", "init"), "carried over and verified", "survives 0 failures")
 	w.await(t, 50)
-	w.verify("sink", alpha)
+	w.verify(alpha)
 	alpha.keeps("scout", scout)
 	alpha.keeps("rover", rover)
 	alpha.fails("rigctl fleet init", "in a fleet already")
@@ -121,7 +121,7 @@ func TestFleetKeepsAnOddNumberOfVotersThroughGrowthRotationRestartAndLoss(t *tes
 	var hosts []*host
 	for i, name := range []string{"alpha", "beta", "gamma", "delta", "omega"} {
 		h := loneHost(t, name, `entities: [{name: on-`+name+`, command: [puppet]}]`)
-		if hosts = append(hosts, h); i == 0 {
+		if hosts = append(hosts, h); name == "beta" {
 			h.configure(`entities: [` + sink + `, {name: rover, hosts: [alpha, beta], command: [puppet]}]`)
 		}
 		h.program = binary("plain/rigd")
@@ -133,8 +133,9 @@ func TestFleetKeepsAnOddNumberOfVotersThroughGrowthRotationRestartAndLoss(t *tes
 		hosts[0].awaitVoters(i+1, i/2*2+1)
 	}
 	alpha, beta, gamma, delta, omega := hosts[0], hosts[1], hosts[2], hosts[3], hosts[4]
-	rover := alpha.pid("rover")
-	w := startWriters(t, 4, "sink", beta, gamma)
+	rover := beta.pid("rover")
+	gamma.awaitKnown("sink")
+	w := startWriters(t, 4, beta, gamma)
 	before, invitation := alpha.read("data/fleet.json"), strings.TrimSpace(alpha.ctl("fleet", "invite"))
 	delta.ctl("fleet", "rotate")
 	t.Logf("during the rotation, writes paused for at most %.2fs", w.await(t, 20).Seconds())
@@ -174,10 +175,7 @@ func TestFleetKeepsAnOddNumberOfVotersThroughGrowthRotationRestartAndLoss(t *tes
 		}
 	}
 	w.await(t, 20)
-	w.finish()
-	beta.configure(`entities: [` + sink + `]`) // its name became free when alpha left
-	beta.ctl("reload")
-	w.verify("sink", beta, gamma)
+	w.verify(beta, gamma)
 	if i := gamma.awaitState("rover", "running"); i.Host != "beta" {
 		t.Errorf("rover is %+v", i)
 	}
@@ -195,13 +193,14 @@ func TestFleetDemoShowsTheLossOfAHostAndLeavesNothingBehind(t *testing.T) {
 			t.Log(h.read("demo.out"))
 		}
 	}()
-	eventually(t, "the fleet is built", func() bool { return strings.Contains(h.read("demo.out"), "Now alpha dies") })
+	eventually(t, "the fleet is built", func() bool { return strings.Contains(h.read("demo.out"), "CAN RUN ON") })
+	started := proc.Descendants(identify(t, demo.Process.Pid))
 	eventually(t, "the story is told", func() bool { return strings.Contains(h.read("demo.out"), "Ctrl-C") })
 	contains(t, h.read("demo.out"), "survives 1 failure", "unknown", "2 of 3 up", "I remember")
-	started, _ := proc.Below(identify(t, demo.Process.Pid).ID)
+	started = append(started, proc.Descendants(identify(t, demo.Process.Pid))...)
 	check(t, demo.Process.Signal(syscall.SIGINT))
 	check(t, demo.Wait())
-	for _, p := range started.Processes {
+	for _, p := range started {
 		if p.Alive() {
 			t.Errorf("pid %d (%s) is left", p.PID, p.Name)
 		}

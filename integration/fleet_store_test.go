@@ -29,7 +29,7 @@ func TestFleetLosesNoWriteAndRestartsNothingWhenTheLeaderIsKilledOrFrozen(t *tes
 	f.start()
 	beta.awaitKnown("sink")
 	rover := alpha.pid("rover")
-	w := startWriters(t, 32, "sink", alpha, beta)
+	w := startWriters(t, 32, alpha, beta)
 	w.await(t, 200)
 
 	leader := f.cluster.Leader(t)
@@ -45,7 +45,7 @@ func TestFleetLosesNoWriteAndRestartsNothingWhenTheLeaderIsKilledOrFrozen(t *tes
 	check(t, leader.Signal(syscall.SIGCONT))
 	w.await(t, 100)
 
-	w.verify("sink", alpha, beta)
+	w.verify(alpha, beta)
 	beta.keeps("rover", rover)
 }
 
@@ -81,9 +81,9 @@ func TestFleetStoresNothingTwiceWhenAnswersAreDropped(t *testing.T) {
 	h := f.add("alpha", "bridge: [{events: [message.sent], topic: audit}]\nentities: ["+sink+", {name: rover, hosts: [alpha], command: [puppet]}]")
 	f.start()
 	h.pid("rover")
-	w := startWriters(t, 8, "sink", h)
+	w := startWriters(t, 8, h)
 	w.await(t, 150)
-	w.verify("sink", h)
+	w.verify(h)
 
 	sent := len(w.acked["mail"])
 	posts := func() int {

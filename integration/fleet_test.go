@@ -109,7 +109,13 @@ func (f *fleet) other(than *host) *host {
 // awaitMove waits until an entity runs on another host than this one.
 func (h *host) awaitMove(name, from string) (i client.Instance) {
 	h.t.Helper()
-	eventually(h.t, name+" has left "+from, func() bool { i = h.instance(name); return i.State == "running" && i.Host != from })
+	eventually(h.t, name+" has left "+from, func() bool {
+		status, _ := h.rig.Status(h.t.Context(), name, client.Page{}) // a name that changes its source has none for a moment
+		if len(status.Entities) > 0 {
+			i = status.Entities[0]
+		}
+		return i.State == "running" && i.Host != from
+	})
 	return i
 }
 
@@ -150,7 +156,7 @@ func neverOverlapped(t *testing.T, dir string, runs int) {
 	}
 }
 
-// writers send mail and store memories until they are stopped, retrying each write under its key.
+// writers give the entity sink mail and memories until they are stopped, retrying each write under its key.
 type writers struct {
 	stop  context.CancelFunc
 	group sync.WaitGroup
@@ -162,7 +168,7 @@ type writers struct {
 	gap   time.Duration // the longest in which no write reached the shared store
 }
 
-func startWriters(t *testing.T, n int, entity string, hosts ...*host) *writers {
+func startWriters(t *testing.T, n int, hosts ...*host) *writers {
 	ctx, stop := context.WithCancel(t.Context())
 	w := &writers{stop: stop, acked: map[string][]string{}, last: time.Now()}
 	t.Cleanup(func() { w.finish() })
@@ -175,9 +181,9 @@ func startWriters(t *testing.T, n int, entity string, hosts ...*host) *writers {
 				var stored client.Stored
 				var err error
 				if kind == "mail" {
-					_, err = rig.Send(context.Background(), client.NewMessage{To: entity, Body: text})
+					_, err = rig.Send(context.Background(), client.NewMessage{To: "sink", Body: text})
 				} else {
-					stored, err = rig.Store(context.Background(), client.NewMemory{Entity: entity, Tier: kind, Text: text})
+					stored, err = rig.Store(context.Background(), client.NewMemory{Entity: "sink", Tier: kind, Text: text})
 				}
 				if err != nil {
 					t.Errorf("%s %s: %v", kind, text, err)
@@ -217,7 +223,7 @@ func (w *writers) finish() {
 }
 
 // verify checks that the store has every acknowledged write once, and nothing else.
-func (w *writers) verify(entity string, hosts ...*host) {
+func (w *writers) verify(hosts ...*host) {
 	h := hosts[0]
 	h.t.Helper()
 	w.finish()
@@ -225,7 +231,7 @@ func (w *writers) verify(entity string, hosts ...*host) {
 		eventually(h.t, "the spool of "+h.name+" is empty", func() bool { return h.metric("rig_spool_memories", "waiting") == "0" && h.fleet().State == "ready" })
 	}
 	for kind, want := range w.acked {
-		if stored := h.texts(entity, kind); !sameSet(stored, want) {
+		if stored := h.texts("sink", kind); !sameSet(stored, want) {
 			h.t.Errorf("%d writes of %s were acknowledged, and %d are stored", len(want), kind, len(stored))
 		}
 	}

@@ -119,17 +119,17 @@ func TestTheDemoTellsItsStoryAndLeavesNothingBehind(t *testing.T) {
 		t.Errorf("the commands that it suggests gave %+v", o)
 	}
 
-	started, _ := proc.Below(identify(t, demo.Process.Pid).ID)
+	started := proc.Descendants(identify(t, demo.Process.Pid))
 	check(t, demo.Process.Signal(syscall.SIGINT))
 	check(t, demo.Wait())
-	for _, p := range started.Processes {
+	for _, p := range started {
 		if p.Alive() {
 			t.Errorf("pid %d (%s) is left", p.PID, p.Name)
 		}
 	}
 	for _, file := range got(os.ReadDir(h.dir)).must(t) {
-		if strings.HasPrefix(file.Name(), "rig-demo") || len(started.Processes) < 7 {
-			t.Errorf("it had %d processes, and left %s", len(started.Processes), file.Name())
+		if strings.HasPrefix(file.Name(), "rig-demo") || len(started) < 7 {
+			t.Errorf("it had %d processes, and left %s", len(started), file.Name())
 		}
 	}
 }

@@ -41,13 +41,13 @@ func Relayed(ctx context.Context, host, shared *store.Store) (int64, error) {
 func (r *Relay) Run(ctx context.Context, log zerolog.Logger) {
 	for ctx.Err() == nil {
 		committed, pause := r.Host.Committed(), relayPause
-		more, err := r.Pass(ctx)
-		if err != nil {
+		switch more, err := r.Pass(ctx); {
+		case err != nil:
 			log.Debug().Err(err).Msg("cannot relay events; retrying")
 			pause = retryEvery
-		} else if more {
+		case more:
 			continue
-		} else {
+		default:
 			select {
 			case <-ctx.Done():
 			case <-committed:

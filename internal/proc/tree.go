@@ -35,6 +35,9 @@ func Below(keeper ID) (Tree, bool) {
 	return walk(root, scannedChildren()), true
 }
 
+// Descendants is [Below] for any process, whichever of its threads started them. It reads the whole process table.
+func Descendants(of Process) []Process { return walk(of, scannedChildren()).Processes }
+
 func walk(root Process, children func(Process) []Process) Tree {
 	tree := Tree{CPU: root.ChildCPU}
 	seen := map[int]bool{} // a process that is adopted during the walk can be met twice

@@ -120,8 +120,7 @@ func (d *daemon) show(ctx context.Context, args ...string) error {
 func (d *daemon) crash() time.Time {
 	_ = d.process.Process.Signal(syscall.SIGSTOP) // so that it replaces nothing meanwhile
 	self, _ := proc.Read(d.process.Process.Pid)
-	tree, _ := proc.Below(self.ID)
-	for _, p := range append(tree.Processes, self) {
+	for _, p := range append(proc.Descendants(self), self) {
 		_ = p.Signal(syscall.SIGKILL)
 	}
 	<-d.exited

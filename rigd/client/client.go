@@ -33,7 +33,12 @@ import (
 // DefaultPatience is how long a call is retried unless [Client.Patience] is changed.
 const DefaultPatience = 30 * time.Second
 
-const maxProblemBytes = 64 << 10
+const (
+	maxProblemBytes = 64 << 10
+	// slowRefusal is how much of a first attempt counts against patience. The daemon takes
+	// up to this long to give up on its store, and any more was a wait by design.
+	slowRefusal = 3 * time.Second
+)
 
 // Client calls one daemon with one token. It is safe for concurrent use; set its
 // fields before the first call.
@@ -158,6 +163,7 @@ func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) 
 	}
 	var giveUp time.Time
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		began := time.Now()
 		err := c.attempt(ctx, r, body, key, read)
 		lost, away := errors.AsType[unreachable](err)
 		if away {
@@ -166,7 +172,7 @@ func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) 
 			return err
 		}
 		if giveUp.IsZero() {
-			giveUp = time.Now().Add(c.Patience)
+			giveUp = time.Now().Add(c.Patience - min(time.Since(began), slowRefusal))
 		}
 		if time.Until(giveUp) < pause {
 			return err

@@ -196,19 +196,17 @@ func (f *Fleet) Await(ctx context.Context, holds func(*View) bool) error {
 
 // Run makes passes until ctx ends.
 func (f *Fleet) Run(ctx context.Context) {
-	for waiting := []chan error(nil); ctx.Err() == nil; waiting = f.rest(ctx, f.turn(ctx, waiting)) {
+	for waiting := []chan error(nil); ctx.Err() == nil; {
+		next, err := f.Pass(ctx)
+		for _, result := range waiting {
+			result <- err
+		}
+		var due <-chan time.Time
+		if !next.IsZero() {
+			due = time.After(time.Until(next))
+		}
+		waiting = f.rest(ctx, due)
 	}
-}
-
-func (f *Fleet) turn(ctx context.Context, waiting []chan error) <-chan time.Time {
-	next, err := f.Pass(ctx)
-	for _, result := range waiting {
-		result <- err
-	}
-	if next.IsZero() {
-		return nil
-	}
-	return time.After(time.Until(next))
 }
 
 // rest waits for a reason to make a pass, and returns those who wait for its result.
