@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -29,7 +30,7 @@ const OpenPath = "/join"
 
 type calls struct {
 	listener net.Listener
-	client   *http.Client
+	client   atomic.Pointer[http.Client]
 }
 
 // URL returns where the host with this gossip address takes calls.
@@ -47,7 +48,8 @@ func (c *calls) open(ctx context.Context, keys *Keys, gossip netip.AddrPort) err
 	if err != nil {
 		return err
 	}
-	c.client, c.listener = newClient(keys.ClientTLS()), tls.NewListener(netutil.LimitListener(listener, maxConnections), &tls.Config{
+	c.client.Store(newClient(keys.ClientTLS()))
+	c.listener = tls.NewListener(netutil.LimitListener(listener, maxConnections), &tls.Config{
 		MinVersion: tls.VersionTLS13, NextProtos: []string{"h2", "http/1.1"}, SessionTicketsDisabled: true,
 		ClientAuth:     tls.RequestClientCert, // and checked at each request, since the ring can change under a connection
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return keys.certificate(), nil },
@@ -57,7 +59,12 @@ func (c *calls) open(ctx context.Context, keys *Keys, gossip netip.AddrPort) err
 
 func (c *calls) close() {
 	_ = c.listener.Close()
-	c.client.CloseIdleConnections()
+	c.client.Load().CloseIdleConnections()
+}
+
+// reconnect keeps new calls off the connections that were made with an old certificate. Calls under way go on.
+func (c *calls) reconnect(keys *Keys) {
+	c.client.Swap(newClient(keys.ClientTLS())).CloseIdleConnections()
 }
 
 func newClient(config *tls.Config) *http.Client {
@@ -68,7 +75,7 @@ func newClient(config *tls.Config) *http.Client {
 }
 
 // Client calls the other hosts.
-func (m *Mesh) Client() *http.Client { return m.calls.client }
+func (m *Mesh) Client() *http.Client { return m.calls.client.Load() }
 
 // PinnedClient is for a host that is joining, and knows the fleet only by its pin.
 func PinnedClient(pin [sha256.Size]byte) *http.Client { return newClient(pinned(pin)) }

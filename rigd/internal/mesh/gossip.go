@@ -93,7 +93,7 @@ func gossipKeys(ring Ring) (keys [][]byte) {
 // SetRing puts a ring in force, for gossip and for calls.
 func (m *Mesh) SetRing(ring Ring) error {
 	m.set(ring)
-	m.calls.client.CloseIdleConnections() // they were made with the old certificate
+	m.calls.reconnect(m.Keys)
 	var errs []error
 	for _, key := range gossipKeys(ring) {
 		errs = append(errs, m.keyring.AddKey(key))
