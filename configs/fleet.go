@@ -36,6 +36,14 @@ type Rqlite struct {
 	KeyFile      Path     `yaml:"key_file" doc:"PEM private key of that certificate."`
 }
 
+// InTheClear reports whether a node is reached without TLS on another machine.
+func (r *Rqlite) InTheClear() bool {
+	return slices.ContainsFunc(r.URLs, func(text string) bool {
+		u, err := url.Parse(text)
+		return err == nil && u.Scheme == "http" && !isLoopback(u.Hostname())
+	})
+}
+
 // Fleet says how a host finds and talks to the others.
 type Fleet struct {
 	Listen     string   `yaml:"listen" doc:"IP address and port for gossip. Calls between hosts use the next port, and a managed rqlited the two after that."`

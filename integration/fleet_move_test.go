@@ -2,6 +2,7 @@ package integration
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -75,6 +76,17 @@ func TestFleetMovesAnEntityFromAHostThatFailsAndNeverRunsItTwice(t *testing.T) {
 		}
 	}
 	neverOverlapped(t, f.shared, 4)
+	var story []string
+	for line := range strings.Lines(f.hosts[0].ctl("logs", "rover")) {
+		if words := strings.Fields(line); strings.Contains(line, "started as pid") {
+			story = append(story, words[len(words)-5])
+		}
+	}
+	if runs := f.hosts[0].runs("rover"); len(story) != len(runs) || !slices.IsSortedFunc(story, func(a, b string) int {
+		return slices.IndexFunc(runs, func(r client.Run) bool { return r.ID == a }) - slices.IndexFunc(runs, func(r client.Run) bool { return r.ID == b })
+	}) {
+		t.Errorf("the hosts' logs, merged, tell of the runs %v", story)
+	}
 	if runs := f.hosts[0].runs("rover"); len(runs) != 4 || runs[0].Cause != "lease_lost" || runs[0].Signal != "SIGKILL" || runs[1].Cause != "lease_lost" {
 		t.Errorf("its runs are %+v", runs)
 	}

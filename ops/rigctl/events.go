@@ -25,7 +25,9 @@ func (a *app) events() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if slices.Reverse(page.Events); follow {
+			slices.Reverse(page.Events)
+			slices.SortStableFunc(page.Events, func(a, b client.Event) int { return a.At.Compare(b.At) }) // another host's may have come late
+			if follow {
 				return a.followEvents(ctx, rig, query, page)
 			}
 			return a.show(page, func() {

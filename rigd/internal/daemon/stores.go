@@ -84,6 +84,9 @@ func (d *daemon) own(s *store.Store, err error) (*store.Store, error) {
 
 func (d *daemon) cluster(c *configs.Config, member fleet.Member) (store.Rqlite, error) {
 	if member.Replica == nil {
+		if c.Store.Rqlite.InTheClear() {
+			d.Log.Warn().Msg("store.rqlite.urls has http beyond loopback, so memory, mail and the login cross the network in the clear; use https")
+		}
 		return externalCluster(c.Store.Rqlite)
 	}
 	return store.Rqlite{TLS: d.mesh.ClientTLS(), Login: d.mesh.Login, URLs: func() []string {

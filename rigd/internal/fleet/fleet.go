@@ -84,12 +84,13 @@ type Fleet struct {
 	wake    chan struct{}
 	syncs   chan chan error
 
-	config   atomic.Pointer[configs.Config]
-	view     atomic.Pointer[View]
-	standing atomic.Pointer[Standing]
-	marks    atomic.Pointer[mesh.Marks] // of the ring, once all on this host follow it
-	closing  atomic.Bool
-	turned   atomic.Pointer[time.Time] // when the pass that is under way began
+	config     atomic.Pointer[configs.Config]
+	view       atomic.Pointer[View]
+	standing   atomic.Pointer[Standing]
+	marks      atomic.Pointer[mesh.Marks] // of the ring, once all on this host follow it
+	closing    atomic.Bool
+	applicants atomic.Int32
+	turned     atomic.Pointer[time.Time] // when the pass that is under way began
 
 	mu        sync.Mutex // held while an assignment is made and delivered
 	holdings  map[string]holding

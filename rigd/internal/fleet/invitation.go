@@ -28,13 +28,14 @@ import (
 const (
 	DefaultInvitation = time.Hour
 	MaxInvitation     = 7 * 24 * time.Hour
-	// MaxHosts is where the design has not been measured any more.
+	// MaxHosts bounds a managed fleet, in which the leader sends every write to every host.
 	MaxHosts = 100
 )
 
 const (
 	invitationPrefix = "rigjoin_"
 	joinWait         = 10 * time.Second
+	maxApplicants    = 16 // at one time
 )
 
 // Invitation lets one host join a managed fleet. It does not hold the fleet's secret, only
@@ -126,6 +127,10 @@ type acceptance struct {
 
 // welcome answers an application. Anyone may send one, so it says nothing before the invitation has proved good.
 func (f *Fleet) welcome(ctx context.Context, a application) (out acceptance, err error) {
+	defer f.applicants.Add(-1)
+	if f.applicants.Add(1) > maxApplicants {
+		return out, fault.Busy.Errorf("%d hosts are applying already; try again", maxApplicants)
+	}
 	// The same host may use it again, in case it does not get the answer.
 	usable := store.SQL(`hash = ? AND expires_at > ? AND coalesce(used_by = ?, 1)`, identity.Hash(a.Secret), time.Now(), a.Name+" "+a.Address)
 	unusable := fault.Invalid.Errorf(`the invitation has expired or was used; make another with "rigctl fleet invite"`)
