@@ -35,6 +35,8 @@ func ParseApplied(file, dir, text string, lease Duration) ([]Entity, error) {
 			l.sections[i].fail("mode", "an external entity belongs to one host; declare it in that host's configuration")
 		} else if !e.Movable() {
 			l.sections[i].fail("hosts", "an applied entity must say where it may run; add hosts, as in hosts: [alpha, beta]")
+		} else if c := e.Process.Command; dir == "" && !l.sections[i].has("dir") && len(c) > 0 && strings.Index(c[0], "/") > 0 {
+			l.sections[i].fail("command", "this file is on another machine, so a path cannot start at it; give dir, or the full path on the hosts")
 		}
 	}
 	if len(l.problems) > 0 {

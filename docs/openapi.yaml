@@ -275,6 +275,13 @@ components:
         kept:
           description: The file of the embedded store whose data was carried over.
           type: string
+        leaving:
+          description: The hosts that have begun to leave, and have no vote.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         reachable_voters:
           format: int64
           type:
@@ -321,11 +328,15 @@ components:
           type:
             - integer
             - "null"
+        votes:
+          description: This host's rqlited is one that Rig manages, and a voter.
+          type: boolean
       required:
         - host
         - store
         - state
         - hosts
+        - votes
         - voters
         - reachable_voters
         - survives
@@ -509,8 +520,11 @@ components:
           description: Why it is in the state.
           type: string
         restarts:
+          description: On its present host. Null if no host has spoken for it.
           format: int64
-          type: integer
+          type:
+            - integer
+            - "null"
         rss_bytes:
           description: Of the whole tree.
           format: int64

@@ -253,6 +253,8 @@ func TestRigctlUsesASavedContextOverTLS(t *testing.T) {
 	}
 	laptop.write("w.yaml", "{name: w, hosts: [alpha], command: [puppet], dir: work}")
 	laptop.fails("rigctl apply w.yaml", "on another machine")
+	laptop.write("w.yaml", "{name: w, hosts: [alpha], command: [./w.sh]}")
+	laptop.fails("rigctl apply w.yaml", "give dir")
 	laptop.ctl("context", "use", "local")
 	laptop.fails("rigctl status", "no rigd is running")
 	laptop.fails("rigctl status --context prd", `did you mean "prod"`)

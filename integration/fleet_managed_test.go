@@ -1,12 +1,14 @@
 package integration
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -167,6 +169,19 @@ func TestFleetKeepsAnOddNumberOfVotersThroughGrowthRotationRestartAndLoss(t *tes
 	omega.crash()
 	eventually(t, "the loss shows", func() bool { return strings.Contains(beta.ctl("fleet"), "4 of 5 up. The fleet survives 1 failure") })
 	contains(t, beta.ctl("fleet", "remove", "omega"), "Voters: 3 of 3")
+
+	// A leave that is given up halfway has cost the host its vote, and must give it back.
+	interrupted, giveUp := context.WithCancel(t.Context())
+	var leaving sync.WaitGroup
+	gamma.awaitVoters(4, 3)
+	leaving.Go(func() { _, _ = gamma.rig.LeaveFleet(interrupted, client.Forcing{}) })
+	eventually(t, "gamma has begun to leave", func() bool { return len(gamma.events("fleet.drained", "")) > 0 })
+	giveUp()
+	leaving.Wait()
+	beta.awaitVoters(4, 3)
+	contains(t, beta.ctl("fleet"), "gamma has begun to leave")
+	beta.ctl("fleet", "undrain", "gamma")
+
 	for i, h := range []*host{alpha, delta} {
 		contains(t, h.ctl("fleet", "leave"), "has left")
 		eventually(t, "rigd exits", func() bool { return !h.running() })

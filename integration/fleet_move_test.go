@@ -232,7 +232,12 @@ func TestFleetGivesEachNameOneSource(t *testing.T) {
 	alpha.write("w.yaml", strings.Replace(file, "small", "large", 1)+"  - {name: extra, hosts: [alpha], command: [puppet]}")
 	contains(t, alpha.ctl("apply", "w.yaml"), "~ worker\n    env.MODEL: small -> large\n+ extra")
 	refused(t, got(alpha.rig.Apply(t.Context(), client.Application{Text: "entities: []", Prune: true, Digest: shown.Digest})).err, 409, "no longer as they were shown")
-	worker := identify(t, beta.awaitReplacement("worker", pid))
+	beta.awaitReplacement("worker", pid)
+
+	alpha.write("w.yaml", strings.Replace(file, "[beta]", "[alpha]", 1))
+	alpha.ctl("apply", "w.yaml")
+	worker := identify(t, *alpha.awaitMove("worker", "beta").PID)
+	contains(t, alpha.ctl("logs", "worker"), "beta 0 rig run ended", "alpha 0 rig run ")
 
 	alpha.fails("rigctl remove scout", "host beta")
 	beta.ctl("remove", "worker")
@@ -240,4 +245,45 @@ func TestFleetGivesEachNameOneSource(t *testing.T) {
 	alpha.write("w.yaml", file)
 	contains(t, alpha.ctl("apply", "--prune", "w.yaml")+beta.ctl("specs"), "- extra", "applied", "file of beta")
 	contains(t, beta.ctl("memory", "search", "worker")+beta.ctl("inbox", "worker"), "kept", "waiting")
+}
+
+func TestFleetKeepsAStopThatItsHolderMissedOrThatOutlivesItsFile(t *testing.T) {
+	f := newFleet(t, 1)
+	const config = `entities: [{name: rover, hosts: [alpha, beta], lease: 3s, command: [puppet]}]`
+	alpha, beta := f.add("alpha", config), f.add("beta", config)
+	f.start()
+	at := alpha.awaitState("rover", "running")
+	holder, run := f.named(at.Host), identify(t, *at.PID)
+	other := f.other(holder)
+	holder.end(syscall.SIGKILL)
+	other.fails("rigctl stop rover", "does not answer", "the stop is recorded")
+	eventually(t, "the other host has it", func() bool { at = other.instance("rover"); return at.Host == other.name })
+	holder.start()
+	holder.awaitFleet(2)
+
+	source := f.named(got(beta.rig.Specs(t.Context(), client.Page{})).must(t).Specs[0].Host)
+	source.configure(`entities: []`)
+	source.ctl("reload")
+	contains(t, source.ctl("specs"), "file of "+f.other(source).name)
+	if alpha.awaitState("rover", "stopped"); run.Alive() || len(alpha.runs("rover")) != 1 || len(alpha.events("entity.released", "rover")) > 0 {
+		t.Errorf("it ran again, or lost its lease with its file: %s", alpha.ctl("events", "rover"))
+	}
+}
+
+func TestFleetNeverRunsAnEntityOnBothAHostAndItsCopy(t *testing.T) {
+	f := newFleet(t, 1)
+	config := strings.NewReplacer("6s", "4s", "1m", "0s").Replace(rover) + "\n  - {name: pinned, command: [puppet]}"
+	original := f.add("alpha", config)
+	f.start()
+	pinned := identify(t, original.pid("pinned"))
+	original.pid("rover")
+	clone := f.add("alpha", config)
+	clone.write("data/fleet.json", original.read("data/fleet.json"))
+	original.signal(syscall.SIGSTOP)
+	clone.start()
+	original.signal(syscall.SIGCONT)
+	eventually(t, "the original is refused", func() bool { return original.fleet().State == "refused" && !pinned.Alive() })
+	original.fails("rigctl memory add pinned x", "a copy of this host's data directory")
+	clone.pid("rover")
+	neverOverlapped(t, f.shared, 2)
 }

@@ -191,8 +191,8 @@ entities:
 
 	i := h.awaitState("flaky", "quarantined")
 	cooling, runs := h.events("entity.cooling", "flaky"), h.runs("flaky")
-	if len(cooling) != 4 || len(runs) != 5 || i.Restarts != 4 {
-		t.Fatalf("%d cooldowns, %d runs and %d restarts came before the quarantine", len(cooling), len(runs), i.Restarts)
+	if len(cooling) != 4 || len(runs) != 5 || *i.Restarts != 4 {
+		t.Fatalf("%d cooldowns, %d runs and %d restarts came before the quarantine", len(cooling), len(runs), *i.Restarts)
 	}
 	for n, e := range cooling {
 		least := 100 * time.Millisecond << n

@@ -7,13 +7,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/rig/rig/internal/fault"
-	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 )
 
 const (
-	// drainBatch entries share a transaction, so that a spool drains faster than its writers refill it.
+	// One transaction takes up to this many entries, or this many bytes.
 	drainBatch = 100
 	drainBytes = 512 << 10
 	drainRetry = 250 * time.Millisecond
@@ -75,8 +74,11 @@ type drain struct {
 func (d *drain) move(ctx context.Context, entries []Spooled) error {
 	first, last := entries[0], entries[len(entries)-1]
 	err := d.store(ctx, entries)
+	if store.Repeated(err) && len(entries) == 1 { // it is stored, unless its key was used for something else
+		_, _, err = store.Replay[string](ctx, d.loom.store, first.Operation)
+	}
 	kind := fault.KindOf(err)
-	refused := kind == fault.Unauthenticated || kind == fault.NotFound || kind == fault.OverBudget || err != nil && store.Rejected(err)
+	refused := kind == fault.Unauthenticated || kind == fault.Invalid || kind == fault.NotFound || kind == fault.OverBudget || err != nil && store.Rejected(err)
 	outcome := []store.Statement{store.SQL(`DELETE FROM spool WHERE seq BETWEEN ? AND ? AND refusal = ''`, first.seq, last.seq)}
 	switch {
 	case store.Tripped(err, "counter") || err != nil && !refused && !store.Repeated(err):
@@ -102,16 +104,19 @@ func (d *drain) store(ctx context.Context, entries []Spooled) error {
 		return nil
 	}
 	statements := store.Advance(d.cursor, d.reached, reached)
+	last := map[string]Spooled{} // by entity, so that room is made once for each
 	for _, e := range entries {
-		if e.seq <= d.reached {
-			continue
+		if e.seq > d.reached {
+			last[e.Entity] = e
+			statements = append(append(statements, e.Operation.Record(e.ID), e.Fence.Guard()), e.insert(journal.WithOrigin(ctx, e.Origin))...)
 		}
-		spec, err := l.specs.Spec(e.Entity)
+	}
+	for entity, e := range last {
+		spec, err := l.specs.Spec(entity)
 		if err != nil {
 			return err
 		}
-		statements = append(statements, e.Operation.Record(e.ID), e.Fence.Guard())
-		statements = append(statements, e.statements(journal.WithOrigin(ctx, e.Origin), grant.Holder{}, spec.Memory, l.now())...)
+		statements = append(statements, e.makeRoom(journal.WithOrigin(ctx, e.Origin), spec.Memory, l.now())...)
 	}
 	// With an id of its own, a batch could not tell its own resending from an entry that was stored before.
 	err := l.store.CommitRepeatable(ctx, statements...)

@@ -91,10 +91,15 @@ func (s *Spool) Write(ctx context.Context, caller grant.Holder, d Draft) (id str
 	if entry.Operation, keyed = store.OperationOf(ctx); !keyed {
 		entry.Operation.ID = m.ID
 	}
-	if s.Waiting() == 0 { // or else it would overtake them
-		if id, err = store.OnceAs(ctx, l.store, entry.Operation, keyed, l.plan(ctx, caller, m, budgets)); fault.KindOf(err) != fault.Unavailable || ctx.Err() != nil {
-			return id, false, explain(err, caller, m, budgets)
+	if keyed && s.Waiting() > 0 {
+		if id, spooled, err = store.Replay[string](ctx, s.host, entry.Operation); spooled || err != nil {
+			return id, spooled, err
 		}
+	}
+	// A write may overtake the spool, since memories are ordered by their own times. If it
+	// had to queue there, nothing would slow its writers to the pace at which the spool drains.
+	if id, err = store.OnceAs(ctx, l.store, entry.Operation, keyed, l.plan(ctx, caller, m, budgets)); fault.KindOf(err) != fault.Unavailable || ctx.Err() != nil {
+		return id, false, explain(err, caller, m, budgets)
 	}
 	if err := m.checkWithin(budgets); err != nil {
 		return "", false, err

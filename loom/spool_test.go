@@ -49,14 +49,12 @@ func TestASpoolDrainsOnceAndInOrderAcrossACrash(t *testing.T) {
 	s := newSpooling(t)
 	var want []string
 	for i := range 130 {
-		if i == 120 {
-			s.store.Resume() // what comes now must not overtake the rest
-		}
 		want = slices.Insert(want, 0, fmt.Sprint(i))
 		if _, spooled, err := s.spool.Write(t.Context(), entity("scout"), loom.Draft{Entity: "scout", Text: want[0]}); err != nil || !spooled {
 			t.Fatal(spooled, err)
 		}
 	}
+	s.store.Resume()
 	// The shared store takes the first batch, and the host cannot note that.
 	s.must(s.host.Commit(t.Context(), store.SQL(`CREATE TRIGGER crash BEFORE DELETE ON spool BEGIN SELECT RAISE(ABORT, 'crash'); END`)))
 	if err := s.spool.Drain(t.Context()); err == nil {
@@ -92,13 +90,24 @@ func TestASpoolSetsAsideWhatIsRefusedAndSkipsWhatDidArrive(t *testing.T) {
 		}
 	}
 
+	reused := store.WithOperation(t.Context(), store.Operation{ID: "reused", Digest: "second"})
+	id, _, err := s.spool.Write(reused, entity("other"), loom.Draft{Entity: "other", Text: "another body"})
+	s.must(err)
+
 	s.store.Resume()
+	s.must(s.store.Commit(t.Context(), store.Operation{ID: "reused", Digest: "first"}.Record("x")))
+	if again, spooled, err := s.spool.Write(reused, entity("other"), loom.Draft{Entity: "other", Text: "another body"}); again != id || !spooled {
+		t.Errorf("with quorum back, the retry of a spooled write got %s, %t, %v", again, spooled, err)
+	}
+	if _, spooled, err := s.spool.Write(t.Context(), entity("other"), loom.Draft{Entity: "other", Text: "new"}); spooled || err != nil {
+		t.Errorf("with quorum back, a new write got %t, %v", spooled, err)
+	}
 	s.must(s.spool.Drain(t.Context()))
 	s.expect(loom.Query{}, "fine,arrived")
 	left, _, err := s.spool.List(t.Context(), entity("scout"), "scout", store.Page{})
 	hidden, _, _ := s.spool.List(t.Context(), person(grant.Operator), "scout", store.Page{})
 	events, _ := journal.After(t.Context(), s.host, "", 0, 10)
-	if len(left) != 1 || left[0].Text != "fenced" || !strings.Contains(left[0].Refusal, "no longer holds") || len(hidden) > 0 || len(events) != 1 {
+	if len(left) != 1 || left[0].Text != "fenced" || !strings.Contains(left[0].Refusal, "no longer holds") || len(hidden) > 0 || len(events) != 2 || !strings.Contains(events[1].Reason(), "different request") {
 		t.Errorf("the spool has %+v (%v), an operator sees %d, and the events are %+v", left, err, len(hidden), events)
 	}
 }

@@ -3,6 +3,7 @@ package loom
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -117,7 +118,7 @@ func (d Draft) checkFits(b configs.Budget, now time.Time) error {
 }
 
 func (m Memory) statements(ctx context.Context, caller grant.Holder, budgets configs.Memory, now time.Time) []store.Statement {
-	d, id := m.Draft, m.ID
+	d := m.Draft
 	var statements []store.Statement
 	if d.Key != "" && d.Tier != Episodic {
 		const keyed = `FROM memories WHERE entity = ? AND tier = ? AND key = ? AND key != '' AND tier != 'episodic'`
@@ -126,15 +127,24 @@ func (m Memory) statements(ctx context.Context, caller grant.Holder, budgets con
 		}
 		statements = append(statements, store.SQL(`DELETE `+keyed, d.Entity, d.Tier, d.Key))
 	}
-	budget := d.Tier.budget(budgets)
-	statements = append(statements,
+	return slices.Concat(statements, m.insert(ctx), m.makeRoom(ctx, budgets, now))
+}
+
+func (m Memory) insert(ctx context.Context) []store.Statement {
+	return []store.Statement{
 		store.SQL(`INSERT INTO memories (`+memoryColumns+`, bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			id, d.Entity, d.Tier, d.Text, d.Key, d.Author, d.Conversation, d.At, store.JSON(append([]string{}, d.Tags...)),
-			d.Pinned, d.Private, m.Actor, m.Run, m.CreatedAt, d.bytes()),
-		journal.New(ctx, event.MemoryWritten, d.Entity, change{id, d.Tier, d.bytes()}).Statement())
-	statements = append(statements, eviction{d.Entity, d.Tier, budgets, now, id}.statements(ctx)...)
-	return append(statements, store.Guard("fits", `(SELECT bytes <= ? AND count <= ? FROM memory_usage WHERE entity = ? AND tier = ?)`,
-		budget.MaxBytes, budget.MaxCount, d.Entity, d.Tier))
+			m.ID, m.Entity, m.Tier, m.Text, m.Key, m.Author, m.Conversation, m.At, store.JSON(append([]string{}, m.Tags...)),
+			m.Pinned, m.Private, m.Actor, m.Run, m.CreatedAt, m.bytes()),
+		journal.New(ctx, event.MemoryWritten, m.Entity, change{m.ID, m.Tier, m.bytes()}).Statement(),
+	}
+}
+
+// makeRoom brings the memory's tier within its budget, or else fails the batch.
+func (m Memory) makeRoom(ctx context.Context, budgets configs.Memory, now time.Time) []store.Statement {
+	budget := m.Tier.budget(budgets)
+	return append(eviction{m.Entity, m.Tier, budgets, now, m.ID}.statements(ctx),
+		store.Guard("fits", `(SELECT bytes <= ? AND count <= ? FROM memory_usage WHERE entity = ? AND tier = ?)`,
+			budget.MaxBytes, budget.MaxCount, m.Entity, m.Tier))
 }
 
 // change is the data of an event about one memory.

@@ -48,6 +48,7 @@ type proof struct {
 	dueSince time.Time // since it was declared, its entity last stopped, or rigd started
 	failure  string    // of the last probe
 
+	outage    func() error
 	probe     *configs.Probe
 	spec      *configs.Entity
 	stopProbe context.CancelFunc // nil unless Rig proves it
@@ -182,7 +183,13 @@ func (c *Capabilities) List(now time.Time) []Capability {
 	defer c.mu.Unlock()
 	var all []Capability
 	for _, p := range c.proofs {
-		all = append(all, Capability{p.entity, p.name, p.within, p.stopProbe != nil, p.provenAt, p.up(now), c.due(p), p.reason(now)})
+		k := Capability{p.entity, p.name, p.within, p.stopProbe != nil, p.provenAt, p.up(now), c.due(p), p.reason(now)}
+		if p.outage != nil {
+			if err := p.outage(); err != nil {
+				k.Up, k.Reason = false, err.Error()
+			}
+		}
+		all = append(all, k)
 	}
 	slices.SortFunc(all, func(a, b Capability) int { return cmp.Or(cmp.Compare(a.Entity, b.Entity), cmp.Compare(a.Name, b.Name)) })
 	return all

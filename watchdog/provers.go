@@ -23,6 +23,8 @@ const (
 type HostCheck struct {
 	Name  string
 	Check func(context.Context) error
+	// Outage, if set, says why the capability is known to be lost now, whatever its last proof.
+	Outage func() error
 }
 
 // Declare makes the capabilities those of specs and of the host's checks. One that
@@ -39,7 +41,7 @@ func (c *Capabilities) Declare(ctx context.Context, specs []configs.Entity, chec
 	}
 	for _, host := range checks {
 		if p := declare(key{"", host.Name}); p.within != hostProofLife*every {
-			p.within = hostProofLife * every
+			p.within, p.outage = hostProofLife*every, host.Outage
 			c.startProver(ctx, p, 0, every, func(ctx context.Context, _ *configs.Entity) error {
 				ctx, cancel := context.WithTimeout(ctx, hostProofLife*every)
 				defer cancel()

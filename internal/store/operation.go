@@ -56,7 +56,7 @@ func Once[T any](ctx context.Context, s *Store, plan func() (T, []Statement, err
 func OnceAs[T any](ctx context.Context, s *Store, op Operation, mayBeRetry bool, plan func() (T, []Statement, error)) (T, error) {
 	keyed := op.ID != ""
 	if mayBeRetry {
-		if first, found, err := replay[T](ctx, s, op); found || err != nil {
+		if first, found, err := Replay[T](ctx, s, op); found || err != nil {
 			return first, err
 		}
 	}
@@ -69,14 +69,15 @@ func OnceAs[T any](ctx context.Context, s *Store, op Operation, mayBeRetry bool,
 	}
 	if err != nil && keyed && fault.KindOf(err) != fault.Unavailable {
 		// A twin may have committed since the look above, and that alone can make plan fail.
-		if first, found, lookErr := replay[T](ctx, s, op); found || errors.Is(err, errDuplicate) {
+		if first, found, lookErr := Replay[T](ctx, s, op); found || errors.Is(err, errDuplicate) {
 			return first, lookErr
 		}
 	}
 	return result, err
 }
 
-func replay[T any](ctx context.Context, s *Store, op Operation) (result T, found bool, err error) {
+// Replay returns the result of an operation that was applied. It is an error if that was for another request.
+func Replay[T any](ctx context.Context, s *Store, op Operation) (result T, found bool, err error) {
 	digest, found, err := First(ctx, s, Current, SQL(`SELECT digest, result FROM operations WHERE id = ?`, op.ID),
 		func(digest *string) []any { return []any{digest, JSON(&result)} })
 	if found && digest != op.Digest {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -56,6 +57,9 @@ func (a *app) showFleet(f client.Fleet, err error) error {
 		if f.Survives != nil {
 			a.say("Voters: %d of %d up. %s%s", *f.ReachableVoters, *f.Voters, tolerance(f), choose(f.Settled, "", " They are being changed."))
 		}
+		for _, name := range f.Leaving {
+			a.say(`Host %s has begun to leave; "rigctl fleet leave" on it finishes that, and "rigctl fleet undrain %[1]s" takes it back.`, name)
+		}
 		if len(f.Rotating) > 0 {
 			a.say("The secret is being rotated, and that waits for %s.", strings.Join(f.Rotating, ", "))
 		}
@@ -66,7 +70,7 @@ func tolerance(f client.Fleet) string {
 	switch {
 	case *f.Survives < 0:
 		return "That is no majority."
-	case *f.Survives == 0 && *f.Voters == 1:
+	case *f.Survives == 0 && f.Hosts < 3 && f.Store == "managed":
 		return "The fleet survives 0 failures; with 3 hosts it survives 1."
 	}
 	return "The fleet survives " + counted(*f.Survives, "failure") + "."
@@ -106,7 +110,7 @@ func (a *app) entered(ctx context.Context, rig *client.Client, err error) error 
 	}
 	f, err := a.awaitFleet(ctx, rig)
 	if err != nil {
-		return fmt.Errorf(`%w; rigd keeps trying, "rigctl logs _rqlite" has the log of its rqlited, and "rigctl fleet leave" gives up`, err)
+		return fmt.Errorf(`%w; "rigctl fleet" shows how it stands now, and "rigctl logs _rqlite" the log of its rqlited`, err)
 	}
 	if f.Kept != "" && !a.json {
 		a.say("This host's data is carried over and verified. The old file is kept as %s.", f.Kept)
@@ -129,7 +133,10 @@ func (a *app) awaitFleet(ctx context.Context, rig *client.Client) (client.Fleet,
 		} else if bar != nil && f.State == "ready" && !bar.IsFinished() {
 			_ = bar.Finish()
 		}
-		if f.State != last.State || f.Copied != last.Copied {
+		if f.Store == "embedded" && last.Store == "managed" {
+			return f, errors.New("the host has given up joining")
+		}
+		if f.Store != last.Store || f.State != last.State || f.Copied != last.Copied {
 			last, moved = f, time.Now()
 		}
 		switch {

@@ -68,6 +68,9 @@ func listed(label string, names []string) string {
 func (a *app) shutdown() *cobra.Command {
 	return a.waitingCommand("shutdown", "Stop every agent of the host, and then its daemon", cobra.NoArgs,
 		func(ctx context.Context, rig *client.Client, _ []string) error {
+			if f, _ := rig.Fleet(ctx); f.Votes && f.Hosts > 1 && f.Survives != nil && *f.Survives == 0 { // a failure here must not keep it up
+				fmt.Fprintln(os.Stderr, "Warning: the other hosts have no quorum until this one is back.")
+			}
 			return a.done(rig.Shutdown(ctx), "The agents are stopped, and rigd is exiting.")
 		})
 }

@@ -35,7 +35,7 @@ func (a *app) showInstances(status client.Instances) error {
 		table(a, status.Entities, "No entities.", "NAME,HOST,STATE,PID,RESTARTS,CPU,RSS,WHY,NEXT", func(i client.Instance) []string {
 			return []string{
 				choose(several[i.Name], fmt.Sprintf("%s/%d", i.Name, i.Instance), i.Name), cmp.Or(i.Host, unknown), i.State, ifKnown(i.PID, strconv.Itoa),
-				strconv.Itoa(i.Restarts), ifKnown(i.CPUPercent, percent),
+				ifKnown(i.Restarts, strconv.Itoa), ifKnown(i.CPUPercent, percent),
 				ifKnown(i.RSSBytes, unit.Bytes), i.Reason, i.Next,
 			}
 		})

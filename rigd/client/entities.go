@@ -22,7 +22,7 @@ type Instance struct {
 	NextAt     *time.Time  `json:"next_at"`
 	Run        string      `json:"run,omitempty"`
 	PID        *int        `json:"pid" doc:"Of the agent's own process."`
-	Restarts   int         `json:"restarts"`
+	Restarts   *int        `json:"restarts" doc:"On its present host. Null if no host has spoken for it."`
 	CPUPercent *float64    `json:"cpu_percent" doc:"Of one core, for the whole tree, between the last two samples."`
 	RSSBytes   *int64      `json:"rss_bytes" doc:"Of the whole tree."`
 	LastSeen   *time.Time  `json:"last_seen,omitempty" doc:"The last call of an external entity."`

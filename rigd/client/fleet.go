@@ -17,10 +17,12 @@ type Fleet struct {
 	Kept   string `json:"kept,omitempty" doc:"The file of the embedded store whose data was carried over."`
 	Hosts  int    `json:"hosts"`
 
+	Votes           bool     `json:"votes" doc:"This host's rqlited is one that Rig manages, and a voter."`
 	Voters          *int     `json:"voters" doc:"Of rqlite. Null on the embedded store, or if rqlite does not say."`
 	ReachableVoters *int     `json:"reachable_voters"`
 	Survives        *int     `json:"survives" doc:"How many more voters may fail. Negative without quorum."`
 	Settled         bool     `json:"settled" doc:"No voter is being added or removed."`
+	Leaving         []string `json:"leaving,omitempty" doc:"The hosts that have begun to leave, and have no vote."`
 	Rotating        []string `json:"rotating,omitempty" doc:"The hosts that a rotation of the secret waits for."`
 }
 

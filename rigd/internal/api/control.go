@@ -121,6 +121,9 @@ func (a *API) controlMovable(ctx context.Context, spec *configs.Entity, verb ent
 			if h, member := a.Fleet.View().Host(id); member {
 				result, err = a.controlAt(ctx, h, verb, in)
 			}
+			if fault.KindOf(err) == fault.Unavailable && id != a.Fleet.ID() {
+				err = a.orderInAbsence(ctx, id, verb, in, err)
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			out.Entities, errs = append(out.Entities, result.Entities...), append(errs, err)
@@ -134,6 +137,24 @@ func (a *API) controlMovable(ctx context.Context, spec *configs.Entity, verb ent
 	}
 	out.Entities = sortRows(out.Entities)
 	return out, cmp.Or(errs...)
+}
+
+// orderInAbsence records a stop in the leases of a holder that does not answer, so that the instances do not
+// start elsewhere. A start takes such a stop back. It returns the failure, with what was done about it.
+func (a *API) orderInAbsence(ctx context.Context, holder string, verb entities.Verb, in *Selection, failure error) error {
+	recorded := false
+	for _, l := range a.Fleet.View().HeldBy(holder) {
+		if l.Entity == in.Name && (in.Instance < 0 || in.Instance == l.Instance) && l.Standing.Stopped != (verb == entities.Stop) {
+			if a.Fleet.Command(ctx, l, verb) != nil {
+				return failure
+			}
+			recorded = true
+		}
+	}
+	if recorded {
+		return fmt.Errorf("%w; the %s is recorded, and takes effect when that host answers or its lease runs out", failure, verb)
+	}
+	return failure
 }
 
 // holderFor returns the id of the host that should apply a verb to an instance, or "" if none has to.

@@ -98,7 +98,7 @@ func (a *API) runs(ctx context.Context, c caller, in *runsInput) (out client.Run
 			Cause: r.Cause, Reason: r.Reason, ExitCode: r.ExitCode, Signal: r.Signal, DroppedBytes: r.DroppedBytes,
 		}
 	})
-	others := gather(ctx, a, a.hostsOf(in.Name), func(ctx context.Context, rig *client.Client) (client.Runs, error) {
+	others := gather(ctx, a, a.pastHostsOf(in.Name), func(ctx context.Context, rig *client.Client) (client.Runs, error) {
 		return rig.Runs(ctx, in.Name, client.Page(in.Paging))
 	})
 	for _, page := range others.by {

@@ -51,11 +51,17 @@ func (a *API) fleet(ctx context.Context, c caller, _ *struct{}) (client.Fleet, e
 		Host: a.Roster.Config().Host, ID: member.Fleet, Store: "embedded", State: string(s.Phase), Reason: s.Reason, Copied: s.Copied, Total: s.Total,
 		Kept: a.Daemon.Kept(), Hosts: len(a.Fleet.Others()) + 1, Settled: true, Rotating: a.Fleet.Rotating(),
 	}
+	for _, h := range a.Fleet.View().Hosts {
+		if h.State == fleet.Leaving {
+			out.Leaving = append(out.Leaving, h.Name)
+		}
+	}
 	if a.Fleet.Cluster == nil {
 		return out, nil
 	}
 	if out.Store = "external"; member.Replica != nil {
-		out.Store, out.Settled = "managed", false
+		self, _ := a.Fleet.View().Host(a.Fleet.ID())
+		out.Store, out.Settled, out.Votes = "managed", false, self.Voter
 	}
 	if s.Phase != fleet.Ready && s.Phase != fleet.NoQuorum {
 		return out, nil

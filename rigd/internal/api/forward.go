@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -110,7 +111,7 @@ func gather[T any](ctx context.Context, a *API, hosts []fleet.Host, ask func(con
 	return out
 }
 
-// hostsOf returns the hosts on which an entity runs or may have run. For no entity, that is all of them.
+// hostsOf returns the hosts on which an entity runs or may run. For no entity, that is all of them.
 func (a *API) hostsOf(entity string) (hosts []fleet.Host) {
 	v := a.Fleet.View()
 	spec := v.Specs[entity]
@@ -124,6 +125,17 @@ func (a *API) hostsOf(entity string) (hosts []fleet.Host) {
 		}
 	}
 	return hosts
+}
+
+// pastHostsOf is hostsOf with every other host that is up, if the entity is movable: its hosts can change.
+func (a *API) pastHostsOf(entity string) []fleet.Host {
+	hosts := a.hostsOf(entity)
+	if spec, _ := a.Roster.Spec(entity); !spec.Movable() {
+		return hosts
+	}
+	return slices.DeleteFunc(a.hostsOf(""), func(h fleet.Host) bool {
+		return !a.Fleet.Alive(h) && !slices.ContainsFunc(hosts, func(named fleet.Host) bool { return named.ID == h.ID })
+	})
 }
 
 // home returns the other host to which an entity is pinned, if it is.

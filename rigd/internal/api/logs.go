@@ -79,7 +79,7 @@ func (a *API) logHosts(ctx context.Context, in *logsInput) ([]fleet.Host, error)
 		return nil, err
 	}
 	spec, _ := a.Roster.Spec(in.Name)
-	hosts := a.hostsOf(in.Name)
+	hosts := a.pastHostsOf(in.Name)
 	switch {
 	case spec.Mode == configs.External:
 		return nil, fault.Conflict.Errorf("%s is external, so Rig has none of its output", in.Name)

@@ -11,6 +11,7 @@ import (
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/client"
+	"github.com/rig/rig/rigd/internal/fleet"
 )
 
 type byID struct {
@@ -69,6 +70,9 @@ func (a *API) remember(ctx context.Context, c caller, in *body[client.NewMemory]
 	m := in.Body
 	if m.Entity, err = c.whose(grant.MemoryWrite, m.Entity); err != nil {
 		return out, err
+	}
+	if s := a.Fleet.Standing(); s.Phase == fleet.Refused { // its spool would never drain
+		return out, fault.Unavailable.Errorf("the fleet refuses this host: %s", s.Reason)
 	}
 	out.ID, out.Spooled, err = a.Spool.Write(ctx, c.Holder, loom.Draft{
 		Entity: m.Entity, Tier: loom.Tier(m.Tier), Text: m.Text, Key: m.Key, Author: m.Author,

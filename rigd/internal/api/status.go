@@ -79,7 +79,7 @@ func (a *API) ownRows(shown func(entity string) bool) []client.Instance {
 func (a *API) supervisedRow(s entities.Status) client.Instance {
 	row := client.Instance{
 		Name: s.Entity, Instance: s.Instance, Mode: string(configs.Service), State: s.State, Since: known(s.Since),
-		Reason: s.Reason, Next: s.Next, NextAt: known(s.NextAt), Run: s.Run, Restarts: s.Restarts, Ready: s.Ready,
+		Reason: s.Reason, Next: s.Next, NextAt: known(s.NextAt), Run: s.Run, Restarts: &s.Restarts, Ready: s.Ready,
 	}
 	if s.PID != 0 {
 		row.PID = &s.PID
@@ -93,7 +93,7 @@ func (a *API) supervisedRow(s entities.Status) client.Instance {
 }
 
 func (a *API) unsupervisedRows(spec *configs.Entity) (rows []client.Instance) {
-	row := client.Instance{Name: spec.Name, Mode: string(spec.Mode)}
+	row := client.Instance{Name: spec.Name, Mode: string(spec.Mode), Restarts: new(0)}
 	switch {
 	case spec.Mode == configs.External:
 		row.State, row.Reason, row.Next = "unknown", "external; never seen", "is seen when it calls with its token"

@@ -47,6 +47,9 @@ func (d *daemon) openMembership(ctx context.Context, c *configs.Config) (err err
 	case member.Fleet != "":
 		return fmt.Errorf("this host belongs to a fleet, whose store has its memory and mail, and the configuration names no store; "+
 			"put store.rqlite back, or delete %s to start alone with none", d.membership.Path)
+	case member.Copying:
+		return fmt.Errorf("this host was copying its data to a fleet, and the configuration names no store; put store.rqlite back to finish, "+
+			"or delete %s to go on alone and leave that part behind", d.membership.Path)
 	default: // it may have begun to join one, and thought better of it
 		if err := d.membership.Forget(); err != nil {
 			return err

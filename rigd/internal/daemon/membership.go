@@ -149,6 +149,9 @@ func (d *daemon) Leave(ctx context.Context, force bool) (alone bool, err error) 
 		return false, fault.Conflict.Errorf("this host is in no fleet")
 	case member.Fleet == "" && member.Replica == nil:
 		return false, fault.Conflict.Errorf("this host has not been admitted; remove store.rqlite from its configuration, and restart rigd")
+	case member.Copying && !member.Replica.Voter && !force: // a founder's copy goes with its cluster
+		return false, fault.Conflict.Errorf("the fleet has part of this host's data, so let the copy finish and then leave; " +
+			"--force leaves that part behind, and the fleet then refuses these entities' memories from any host")
 	case member.Fleet == "": // its embedded store is as it was
 		d.abandon.Store(true)
 		nudge(d.reopen)
@@ -177,10 +180,7 @@ func (d *daemon) part(ctx context.Context) {
 		d.Log.Warn().Err(err).Msg("cannot give up this host's leases, so they have to run out")
 	}
 	if origin := d.departing.Load(); origin != nil {
-		for d.spool.Waiting() > 0 && ctx.Err() == nil {
-			time.Sleep(settleDelay)
-		}
-		d.departure = d.fleet.Depart(journal.WithOrigin(ctx, *origin))
+		d.departure = d.fleet.Depart(journal.WithOrigin(context.WithoutCancel(ctx), *origin))
 	}
 	if d.mesh != nil {
 		d.mesh.Leave()

@@ -40,7 +40,10 @@ func (d *daemon) newSelfChecks(c *configs.Config, token string) (selfChecks, err
 
 func (s selfChecks) list() []watchdog.HostCheck {
 	return []watchdog.HostCheck{
-		{Name: "loom", Check: s.loom}, {Name: "agora", Check: s.agora}, {Name: "bridge", Check: s.bridge}, {Name: "supervise", Check: s.supervise},
+		{Name: "loom", Check: s.loom, Outage: s.shared.Outage},
+		{Name: "agora", Check: s.agora, Outage: s.shared.Outage},
+		{Name: "bridge", Check: s.bridge, Outage: s.shared.Outage},
+		{Name: "supervise", Check: s.supervise},
 	}
 }
 

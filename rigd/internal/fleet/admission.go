@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
@@ -53,6 +54,9 @@ func (f *Fleet) admit(ctx context.Context, mayCopy bool) error {
 		} else if err == nil && !registered {
 			return nil
 		}
+	}
+	if f.placedAt.IsZero() {
+		f.placedAt = time.Now()
 	}
 	if f.counters = nil; member.Fleet == "" {
 		if err := f.settleIn(ctx, fleet); err != nil {
@@ -122,16 +126,24 @@ func (f *Fleet) register(ctx context.Context, member Member, mayCopy bool) (regi
 		}
 		return false, fmt.Errorf(`this host was removed from the fleet; run "rigctl fleet leave" here, or delete %s, and then it can join afresh`, f.Membership.Path)
 	}
-	if err := errors.Join(v.checkName(f.id, f.config.Load().Host), f.checkTwin(ctx, v), f.checkSecret(v, member)); err != nil {
+	if err := errors.Join(v.checkName(f.id, f.config.Load().Host), f.checkSecret(v, member)); err != nil {
 		return false, err
 	}
-	if _, known := v.Host(f.id); known {
-		return true, nil
+	if row, known := v.Host(f.id); known {
+		statements, err := f.takePlace(ctx, row, counters)
+		if err == nil {
+			err = f.Store.Commit(ctx, statements...)
+		}
+		return err == nil, err
 	}
-	statements := append(store.Advance(hostsVersion, counters[hostsVersion], counters[hostsVersion]+1), f.saveHost(), store.Set(memberCounter(f.id), 1),
+	statements := append(store.Advance(hostsVersion, counters[hostsVersion], counters[hostsVersion]+1), f.saveHost(),
+		store.Set(memberCounter(f.id), 1), store.Set(placeCounter(f.id), f.place()),
 		journal.New(ctx, event.FleetJoined, "", reason{f.config.Load().Host, f.config.Load().Host + " joined the fleet"}).Statement())
 	if f.Former != nil {
 		if err := f.checkClaims(ctx, v); err != nil || !mayCopy {
+			return false, err
+		}
+		if err := f.Membership.Update(func(m *Member) { m.Copying = true }); err != nil {
 			return false, err
 		}
 		if err := f.carry(ctx); err != nil {
@@ -156,16 +168,6 @@ func at(address string) string {
 		return ""
 	}
 	return ", at " + address
-}
-
-// checkTwin refuses a copy of a running host's data directory, as on a cloned machine.
-func (f *Fleet) checkTwin(ctx context.Context, v *View) error {
-	if row := v.host(f.id); f.Mesh != nil && row.Address != "" && row.Address != f.Address {
-		if other, err := f.hello(ctx, row.Address); err == nil && other.ID == f.id && other.Address != f.Address {
-			return fmt.Errorf("this data directory is a copy of that of host %s, which is running%s; give this host an empty one", row.Name, at(row.Address))
-		}
-	}
-	return nil
 }
 
 // checkSecret refuses a host that brings a secret for the first time, unless it is the fleet's.
@@ -203,7 +205,7 @@ func (f *Fleet) settleIn(ctx context.Context, fleet string) error {
 	if err := f.Recorder.Save(ctx, journal.Entry{}); err != nil {
 		return err
 	}
-	if err := f.Membership.Update(func(m *Member) { m.Fleet = fleet }); err != nil {
+	if err := f.Membership.Update(func(m *Member) { m.Fleet, m.Copying = fleet, false }); err != nil {
 		return err
 	}
 	if f.Former != nil {

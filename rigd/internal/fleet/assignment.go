@@ -74,6 +74,9 @@ func (f *Fleet) assignment() Assignment {
 			a.Specs = append(a.Specs, *spec)
 		}
 	}
+	if f.displaced.Load() {
+		a.Specs, a.Leases = nil, nil
+	}
 	if m := f.Membership.Get(); m.Replica != nil {
 		a.Replica, a.ReplicaRevision = f.node().Spec(*m.Replica, m.Ring)
 	}

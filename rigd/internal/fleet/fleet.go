@@ -88,6 +88,7 @@ type Fleet struct {
 	view       atomic.Pointer[View]
 	standing   atomic.Pointer[Standing]
 	marks      atomic.Pointer[mesh.Marks] // of the ring, once all on this host follow it
+	displaced  atomic.Bool                // see place.go
 	closing    atomic.Bool
 	applicants atomic.Int32
 	turned     atomic.Pointer[time.Time] // when the pass that is under way began
@@ -106,6 +107,7 @@ type passState struct {
 	admitted     bool
 	counters     map[string]int64 // as last read
 	contactSince time.Time        // the store has answered without a break
+	placedAt     time.Time        // when this daemon was first admitted
 	renewedAt    time.Time
 	watches      map[string]watch
 	fitness      fitness

@@ -99,6 +99,9 @@ func (f *Fleet) Withdraw(ctx context.Context, force bool) error {
 	if managed && !slices.ContainsFunc(f.Others(), func(h Host) bool { return h.State != Leaving && f.Alive(h) }) {
 		return fault.Conflict.Errorf("cannot leave: no other host is up, so this one has the fleet's store")
 	}
+	if err := f.Await(ctx, func(*View) bool { return f.Drained() }); err != nil {
+		return fault.Unavailable.Errorf("cannot leave before this host's spool has drained: %w", err)
+	}
 	if err := f.vacate(ctx, self, Leaving, force); err != nil || !managed {
 		return err
 	}
@@ -116,6 +119,9 @@ func (f *Fleet) Withdraw(ctx context.Context, force bool) error {
 
 // Depart takes this host out of the fleet. Call it once its runs have ended.
 func (f *Fleet) Depart(ctx context.Context) error {
+	if !f.Drained() {
+		return errors.New("its spool has yet to drain")
+	}
 	err := f.Shared.Commit(ctx, expel(ctx, f.View().host(f.id), "left the fleet")...)
 	f.Nudge()
 	return err

@@ -48,8 +48,12 @@ func (v *View) tick() time.Duration {
 	return max(tick, minTick)
 }
 
+func (f *Fleet) renews(v *View) bool {
+	return slices.ContainsFunc(v.HeldBy(f.id), func(l Lease) bool { return l.Wanted != elsewhere })
+}
+
 func (f *Fleet) nextRenewal(began time.Time) time.Time {
-	if v := f.View(); len(v.HeldBy(f.id)) > 0 && !f.renewedAt.IsZero() {
+	if v := f.View(); f.renews(v) && !f.renewedAt.IsZero() {
 		began = f.renewedAt
 	}
 	return began.Add(f.View().tick())
@@ -58,12 +62,13 @@ func (f *Fleet) nextRenewal(began time.Time) time.Time {
 // renew renews all the host's leases with one write, if they are due. It returns when,
 // on the boot clock, that write was sent, or zero if there was none.
 func (f *Fleet) renew(ctx context.Context) (sent time.Duration, err error) {
-	if v := f.View(); len(v.HeldBy(f.id)) == 0 || time.Since(f.renewedAt) < v.tick() {
+	if v := f.View(); !f.renews(v) || time.Since(f.renewedAt) < v.tick() {
 		return 0, nil
 	}
 	now, sent := time.Now(), proc.Uptime()
 	if f.Store.Remote() { // otherwise there is nobody to tell, and a full disk must not end a run
-		if err := f.Store.CommitRepeatable(f.Store.Fenced(ctx, f.Fence()), store.Increment(beatCounter(f.id))); err != nil {
+		if err := f.Store.CommitRepeatable(f.Store.Fenced(ctx, f.Fence()),
+			store.Expect("place", placeCounter(f.id), f.place()), store.Increment(beatCounter(f.id))); err != nil {
 			return 0, err
 		}
 	}
@@ -80,7 +85,7 @@ func (f *Fleet) hold(sent time.Duration) {
 	holdings := map[string]holding{}
 	for _, l := range v.HeldBy(f.id) {
 		h, spec := f.holdings[l.name()].under(l.Epoch), specs[l.Entity]
-		if term := l.term(); sent > 0 {
+		if term := l.term(); sent > 0 && l.Wanted != elsewhere {
 			if spec != nil && spec.Movable() {
 				term = min(term, spec.Lease.Duration()) // the row's term is shortened only after the keeper's
 			}
@@ -110,6 +115,12 @@ func (f *Fleet) whyLeave(v *View, l Lease, spec *configs.Entity, t entities.Tena
 		return obsolete
 	case f.closing.Load():
 		return "its host shut down"
+	case l.Wanted == nobody:
+		return "it was stopped while its host did not answer"
+	case l.Wanted == elsewhere:
+		return "its host has changed its address"
+	case !f.Drained(): // the lease could not be given up yet, so its run may as well go on
+		return ""
 	case l.Wanted != "" && l.Wanted != f.id:
 		return "it is being moved to " + v.host(l.Wanted).Name
 	case !slices.Contains(spec.Hosts, f.config.Load().Host):
@@ -165,21 +176,24 @@ func (f *Fleet) tendHeld(ctx context.Context, l Lease, spec *configs.Entity) []s
 	h := f.holdings[l.name()].under(l.Epoch)
 	f.mu.Unlock()
 	t, supervised := f.runner.Tenancy(l.Entity, l.Instance, l.Epoch)
-	if h.leaving != "" && !supervised && f.Drained() { // a new epoch would fence what is still in the spool
+	if h.leaving != "" && !supervised && f.Drained() && !f.mayBeAlive(l) { // a new epoch would fence what is still in the spool
+		if l.Wanted == nobody || l.Wanted == elsewhere {
+			h.left = nil
+		}
 		return f.release(ctx, l, *cmp.Or(h.left, &l.Standing), h.leaving)
 	}
 	next := l
 	if supervised && h.leaving == "" && (t.Standing.Stopped != l.Standing.Stopped || t.Standing.Quarantined != l.Standing.Quarantined) {
 		next.Standing = t.Standing
 	}
-	if covers(spec, l) && h.term != 0 && h.term <= spec.Lease.Duration() {
+	if h.leaving == "" && covers(spec, l) && h.term != 0 && h.term <= spec.Lease.Duration() {
 		next.Term = spec.Lease.Duration().Milliseconds()
 	}
 	if next == l {
 		return nil
 	}
 	return []store.Statement{
-		l.fence().Guard(), store.Increment(leasesVersion),
+		l.fence().Guard(), l.unchanged(), store.Increment(leasesVersion),
 		store.SQL(`UPDATE leases SET term = ?, standing = ? WHERE entity = ? AND instance = ?`, next.Term, store.JSON(next.Standing), l.Entity, l.Instance),
 	}
 }

@@ -19,8 +19,9 @@ const alone = "alone"
 
 // Member is what a host must know before it can reach its fleet's store.
 type Member struct {
-	ID      string            `json:"id"`              // new each time that it joins a fleet
-	Fleet   string            `json:"fleet,omitempty"` // empty until it is admitted
+	ID      string            `json:"id"`                // new each time that it joins a fleet
+	Fleet   string            `json:"fleet,omitempty"`   // empty until it is admitted
+	Copying bool              `json:"copying,omitempty"` // the fleet may have part of its data
 	Ring    mesh.Ring         `json:"ring,omitzero"`
 	Replica *replica.Settings `json:"replica,omitempty"` // nil unless Rig manages rqlite
 }

@@ -37,6 +37,9 @@ func (f *Fleet) Move(ctx context.Context, entity string, instance int, to string
 	case obstacle != "":
 		return fault.Conflict.Errorf("cannot move %s to %s: %s", entity, to, obstacle)
 	}
+	if l.Host != "" && (l.Wanted == nobody || l.Wanted == elsewhere) {
+		return fault.Unavailable.Errorf("cannot move %s now, since its lease is being given up already; try again", entity)
+	}
 	wanted := l
 	wanted.Wanted = target.ID
 	if err := f.order(ctx, l, wanted, "move", "moved to "+to); err != nil {
@@ -54,19 +57,23 @@ func (f *Fleet) Move(ctx context.Context, entity string, instance int, to string
 	return nil
 }
 
-// Command records a start or a stop for an instance that no host holds, to be obeyed by the next that does.
+// Command records a start or a stop for an instance whose holder cannot be asked, to be obeyed by the next that holds it.
 func (f *Fleet) Command(ctx context.Context, l Lease, verb entities.Verb) error {
 	next, how := l, "started"
 	if next.Standing = (entities.Standing{}); verb == entities.Stop {
 		how = "stopped"
 		next.Standing = entities.Standing{Stopped: true, Reason: "stopped by " + journal.OriginOf(ctx).Actor}
 	}
+	if l.Host != "" && l.Wanted != elsewhere {
+		next.Wanted = nobody
+	}
 	return f.order(ctx, l, next, string(verb), how)
 }
 
 // order writes a person's wish into a lease, unless the lease has changed since it was read.
 func (f *Fleet) order(ctx context.Context, l, next Lease, command, how string) error {
-	defer f.Announce(ctx)
+	defer f.Nudge()
+	defer func() { _ = f.Sync(ctx) }() // what follows goes by the view
 	err := f.Shared.Commit(ctx, store.Expect("unchanged", l.fence().Counter, l.Epoch), l.unchanged(), next.save(), store.Increment(leasesVersion),
 		journal.New(ctx, event.EntityCommanded, l.Entity, struct {
 			Instance int    `json:"instance"`

@@ -51,7 +51,12 @@ func (f *Fleet) publishSpecs(ctx context.Context) (wrote bool, err error) {
 		}
 	}
 	for name, row := range v.Specs {
-		if row.Source == f.id && !declared[name] && !f.runner.Pins(name) {
+		if row.Source != f.id || declared[name] || f.runner.Pins(name) {
+			continue
+		}
+		if heir, ok := v.find(func(h Host) bool { return h.ID != f.id && row.Movable() && slices.Contains(h.Seconds, name) }); ok {
+			statements = append(statements, Spec{heir.ID, row.Entity}.save()) // so that it never ceases to exist
+		} else {
 			statements = append(statements, deleteSpec(name))
 		}
 	}
@@ -106,7 +111,13 @@ func (f *Fleet) checkFitness() {
 }
 
 func (f *Fleet) report() Report {
-	return Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems}
+	r := Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems}
+	for _, own := range f.config.Load().Entities {
+		if row := f.View().Specs[own.Name]; own.Movable() && row != nil && row.Source != f.id {
+			r.Seconds = append(r.Seconds, own.Name)
+		}
+	}
+	return r
 }
 
 // publishHost brings the host's own row up to date.

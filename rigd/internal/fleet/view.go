@@ -76,6 +76,8 @@ type Report struct {
 	Marks   mesh.Marks `json:"marks,omitzero"`
 	// Fitness has each movable entity that names the host, with what keeps it from running there, or "".
 	Fitness map[string]string `json:"fitness,omitempty"`
+	// Seconds are the movable entities that its file declares too, whose source is another's.
+	Seconds []string `json:"seconds,omitempty"`
 }
 
 // Spec is a registered name.
@@ -95,10 +97,16 @@ type Lease struct {
 	Instance int
 	Epoch    int64  // zero if it has never been held
 	Host     string // the holder's id; empty while it is free
-	Wanted   string // the id of the host that it is being moved to
+	Wanted   string // the id of the host that it is being moved to, or one of the two below
 	Term     int64  // in milliseconds; no keeper's deadline is further off than this
 	Standing entities.Standing
 }
+
+// A holder gives up a lease that is wanted by one of these, and leaves its standing as it is.
+const (
+	nobody    = "nobody"    // a person has stopped the instance while its holder did not answer
+	elsewhere = "elsewhere" // it was held from another place; see place.go
+)
 
 // LeaseName names an instance's lease.
 func LeaseName(entity string, instance int) string { return entity + "/" + strconv.Itoa(instance) }
@@ -236,7 +244,7 @@ func (f *Fleet) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if fence := f.Fence(); counters[fence.Counter] != fence.Value {
+	if fence := f.Fence(); counters[fence.Counter] != fence.Value || f.Store.Remote() && counters[placeCounter(f.id)] != f.place() {
 		return errNotMember
 	}
 	moved := func(version string) bool { return f.counters == nil || counters[version] != f.counters[version] }

@@ -14,6 +14,7 @@ const (
 	maxVoters = 5
 	// joinPatience is how long a node that was started to join gets, before it is started again.
 	joinPatience = 45 * time.Second
+	recheckEvery = time.Minute
 )
 
 // chooseVoters returns the ids of the hosts that should vote: 1, 3 or 5 of them, since an even number
@@ -52,6 +53,7 @@ func nextMisfit(v *View, members []replica.Member, alive func(Host) bool) string
 		func(m replica.Member, h Host, known bool) bool { return known && m.Voter && !h.Voter && !alive(h) },
 		func(m replica.Member, h Host, known bool) bool { return known && !m.Voter && h.Voter && alive(h) },
 		func(m replica.Member, h Host, known bool) bool { return known && m.Voter && !h.Voter },
+		func(m replica.Member, _ Host, known bool) bool { return !known && !m.Voter && !m.Reachable }, // of a join that was abandoned
 	} {
 		for _, m := range members {
 			if h, known := v.Host(m.ID); misfit(m, h, known) {
@@ -90,8 +92,9 @@ func (f *Fleet) election(v *View) (statements []store.Statement) {
 
 // voterWatch keeps a settled fleet from asking rqlite about its members again and again.
 type voterWatch struct {
-	settled  []Host // as they were when the cluster last matched them
-	joinedAt time.Time
+	settled   []Host // as they were when the cluster last matched them
+	settledAt time.Time
+	joinedAt  time.Time
 }
 
 // tendVoters does this host's share of bringing the cluster in line with the hosts' rows, one change at a time.
@@ -106,9 +109,10 @@ func (f *Fleet) tendVoters(ctx context.Context, w *voterWatch) error {
 		f.Announce(ctx)
 		return err
 	}
-	if slices.EqualFunc(w.settled, v.Hosts, func(a, b Host) bool { return a.ID == b.ID && a.Voter == b.Voter }) {
+	if time.Since(w.settledAt) < recheckEvery && slices.EqualFunc(w.settled, v.Hosts, func(a, b Host) bool { return a.ID == b.ID && a.Voter == b.Voter }) {
 		return nil
 	}
+	w.settled = nil // the rows may change back, and the cluster not
 	members, leader, err := f.Cluster.Confirmed(ctx)
 	if err != nil {
 		return err
@@ -123,10 +127,10 @@ func (f *Fleet) tendVoters(ctx context.Context, w *voterWatch) error {
 	}
 	switch misfit := nextMisfit(v, members, f.Alive); {
 	case misfit == "" && !slices.ContainsFunc(v.Hosts, func(h Host) bool { return !hasVote(members, h) }):
-		w.settled = v.Hosts
+		w.settled, w.settledAt = v.Hosts, time.Now()
 	case misfit == "" || awaited(v, members, f.Alive):
 		sleep(ctx, time.Second)
-	case misfit == f.id || f.Steward() && (!f.Alive(v.host(misfit)) || slices.Contains(v.Gone, misfit)):
+	case misfit == f.id || f.Steward() && (v.host(misfit).ID == "" || !f.Alive(v.host(misfit))):
 		if err := f.Sync(ctx); err != nil || nextMisfit(f.View(), members, f.Alive) != misfit {
 			return err // only a fresh view may cost a node its place
 		}
