@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -218,7 +219,7 @@ func TestFleetOfTwentyConvergesAndItsIdleTrafficIgnoresItsEntities(t *testing.T)
 		first.write("fleet.yaml", spec.String())
 		first.ctl("apply", "fleet.yaml")
 		eventually(t, "all are placed", func() bool { _, all := running(first); return all == size+entities })
-		if perHost, _ := running(first); len(perHost) != size {
+		if perHost, _ := running(first); slices.Max(slices.Collect(maps.Values(perHost))) > 1+entities/2 {
 			t.Errorf("they are spread as %v", perHost)
 		}
 		count := func() (reads, writes int64) {

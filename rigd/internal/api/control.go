@@ -144,12 +144,13 @@ func (a *API) controlMovable(ctx context.Context, spec *configs.Entity, verb ent
 func (a *API) orderInAbsence(ctx context.Context, holder string, verb entities.Verb, in *Selection, failure error) error {
 	recorded := false
 	for _, l := range a.Fleet.View().HeldBy(holder) {
-		if l.Entity == in.Name && (in.Instance < 0 || in.Instance == l.Instance) && l.Standing.Stopped != (verb == entities.Stop) {
-			if a.Fleet.Command(ctx, l, verb) != nil {
-				return failure
-			}
-			recorded = true
+		if l.Entity != in.Name || in.Instance >= 0 && in.Instance != l.Instance || verb != entities.Stop && !l.Standing.Stopped {
+			continue
 		}
+		if l.Standing.Stopped != (verb == entities.Stop) && a.Fleet.Command(ctx, l, verb) != nil {
+			return failure
+		}
+		recorded = true
 	}
 	if recorded {
 		return fmt.Errorf("%w; the %s is recorded, and takes effect when that host answers or its lease runs out", failure, verb)

@@ -243,7 +243,7 @@ func (f *Fleet) Pass(ctx context.Context) (next time.Time, err error) {
 	f.turned.Store(&began)
 	defer f.turned.Store(nil)
 	next = f.nextRenewal(began)
-	ctx = f.Store.Fenced(ctx, f.Fence())
+	ctx = f.Store.Fenced(ctx, f.ownFence())
 	for _, tend := range []func(context.Context) (bool, error){f.publishSpecs, f.publishHost, func(ctx context.Context) (bool, error) { return f.tendLeases(ctx, &next) }} {
 		wrote, tendErr := tend(ctx)
 		if errors.As(tendErr, new(store.GuardError)) { // another host was first

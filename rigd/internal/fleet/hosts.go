@@ -140,7 +140,7 @@ func (f *Fleet) Remove(ctx context.Context, h Host) error {
 func expel(ctx context.Context, h Host, how string) []store.Statement {
 	return []store.Statement{
 		store.SQL(`UPDATE hosts SET state = 'gone', voter = 0, report = '{}' WHERE id = ?`, h.ID), store.Increment(hostsVersion),
-		store.Set(memberCounter(h.ID), 0),
+		store.Set(memberCounter(h.ID), 0), store.Set(placeCounter(h.ID), 0),
 		store.SQL(`DELETE FROM specs WHERE source = ? AND coalesce(json_array_length(spec, '$.Hosts'), 0) = 0`, h.ID), store.Increment(specsVersion),
 		journal.New(ctx, event.FleetLeft, "", reason{h.Name, "host " + h.Name + " " + how}).Statement(),
 	}

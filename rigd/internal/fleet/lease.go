@@ -67,8 +67,7 @@ func (f *Fleet) renew(ctx context.Context) (sent time.Duration, err error) {
 	}
 	now, sent := time.Now(), proc.Uptime()
 	if f.Store.Remote() { // otherwise there is nobody to tell, and a full disk must not end a run
-		if err := f.Store.CommitRepeatable(f.Store.Fenced(ctx, f.Fence()),
-			store.Expect("place", placeCounter(f.id), f.place()), store.Increment(beatCounter(f.id))); err != nil {
+		if err := f.Store.CommitRepeatable(f.Store.Fenced(ctx, f.ownFence()), store.Increment(beatCounter(f.id))); err != nil {
 			return 0, err
 		}
 	}

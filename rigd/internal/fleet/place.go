@@ -28,6 +28,14 @@ func (f *Fleet) place() int64 {
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 12)
 }
 
+// ownFence is this daemon's right to change the fleet's tables, which also ends when its host is removed.
+func (f *Fleet) ownFence() store.Fence {
+	if !f.Store.Remote() {
+		return store.Fence{}
+	}
+	return store.Fence{Counter: placeCounter(f.id), Value: f.place()}
+}
+
 // takePlace refuses a copy of a host that is running. Otherwise it returns what makes the member this daemon's, if it is not.
 func (f *Fleet) takePlace(ctx context.Context, row Host, counters map[string]int64) ([]store.Statement, error) {
 	taken := counters[placeCounter(f.id)]

@@ -26,7 +26,7 @@ const (
 
 // beatCounter moves at each renewal of a host's leases, and memberCounter is 1 while it is in the fleet.
 func beatCounter(id string) string   { return watched + "beat/" + id }
-func memberCounter(id string) string { return watched + "member/" + id }
+func memberCounter(id string) string { return "member/" + id }
 
 // Schema returns the tables, which belong in the shared store.
 func Schema() store.Schema {
@@ -244,7 +244,7 @@ func (f *Fleet) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if fence := f.Fence(); counters[fence.Counter] != fence.Value || f.Store.Remote() && counters[placeCounter(f.id)] != f.place() {
+	if fence := f.ownFence(); counters[fence.Counter] != fence.Value {
 		return errNotMember
 	}
 	moved := func(version string) bool { return f.counters == nil || counters[version] != f.counters[version] }
