@@ -22,7 +22,7 @@ test:
 test-fleet:
 	@command -v "$(RQLITED)" >/dev/null || { echo "rqlited is not on PATH, and RQLITED does not name it; see docs/fleet.md." >&2; exit 1; }
 	RIG_TEST_FLEET=require $(GO) test $(RACE) -count=1 -p 1 ./internal/store ./loom ./agora
-	RIG_TEST_FLEET=require $(GO) test $(RACE) -count=1 -timeout 12m -run '^TestFleet' ./integration
+	RIG_TEST_FLEET=require $(GO) test $(RACE) -count=1 -timeout 12m -parallel 2 -run '^TestFleet' ./integration
 
 # Rewrites the files that are made from code: the configuration's schema and the OpenAPI document.
 generate:

@@ -19,6 +19,7 @@ import (
 )
 
 func TestFleetAnswersForEveryHostFromAny(t *testing.T) {
+	mostlyWaits(t)
 	f := newFleet(t, 1)
 	alpha := f.add("alpha", `entities: [{name: near, command: [puppet]}, {name: laptop, mode: external, capabilities: [{name: sync, within: 1h}]}]`)
 	beta := f.add("beta", `
@@ -91,6 +92,7 @@ entities:
 }
 
 func TestFleetWakesAReaderOnAnotherHostByAHintOrElseByItsPoll(t *testing.T) {
+	mostlyWaits(t)
 	f := newFleet(t, 1)
 	alpha, beta := f.add("alpha", `entities: [`+sink+`]`), f.add("beta", `entities: []`)
 	f.start()
@@ -124,6 +126,7 @@ func TestFleetWakesAReaderOnAnotherHostByAHintOrElseByItsPoll(t *testing.T) {
 }
 
 func TestFleetRefusesAStrangerWithTheCause(t *testing.T) {
+	mostlyWaits(t)
 	f, elsewhere := newFleet(t, 1), newFleet(t, 1)
 	const config = `entities: [{name: scout, command: [puppet]}]`
 	alpha := f.add("alpha", config)
@@ -167,6 +170,7 @@ func TestFleetRefusesAStrangerWithTheCause(t *testing.T) {
 }
 
 func TestFleetRotatesItsSecretAsEachHostIsReloaded(t *testing.T) {
+	mostlyWaits(t)
 	f := newFleet(t, 1)
 	for _, name := range []string{"alpha", "beta", "gamma"} {
 		f.add(name, `entities: [{name: on-`+name+`, command: [puppet]}]`)
@@ -203,6 +207,7 @@ func (h *host) writeCertificate() {
 }
 
 func TestFleetStoreCanNeedALoginAndTLSAndTakesAHostsDataOver(t *testing.T) {
+	mostlyWaits(t)
 	rqlited := storetest.Rqlited(t)
 	const config = `entities: [{name: scout, command: [puppet]}]`
 	h := newHost(t, config)

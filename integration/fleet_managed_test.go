@@ -199,6 +199,7 @@ func TestFleetKeepsAnOddNumberOfVotersThroughGrowthRotationRestartAndLoss(t *tes
 }
 
 func TestFleetDemoShowsTheLossOfAHostAndLeavesNothingBehind(t *testing.T) {
+	mostlyWaits(t)
 	h := loneHost(t, "", "")
 	demo, out := h.command("rig-demo", "-fleet"), got(os.Create(h.path("demo.out"))).must(t)
 	demo.Env, demo.Stdout, demo.Stderr = append(demo.Env, "TMPDIR="+h.dir), out, out

@@ -30,6 +30,7 @@ func (h *host) asRun(shared string, i client.Instance) *client.Client {
 }
 
 func TestFleetMovesAnEntityFromAHostThatFailsAndNeverRunsItTwice(t *testing.T) {
+	mostlyWaits(t)
 	f := newFleet(t, 3)
 	for _, name := range []string{"alpha", "beta", "gamma"} {
 		f.add(name, rover) // each file declares it, with its own directory
@@ -97,6 +98,7 @@ func TestFleetMovesAnEntityFromAHostThatFailsAndNeverRunsItTwice(t *testing.T) {
 
 // The keeper is frozen too, so the old run outlives its lease. That is the overlap which the manual admits to.
 func TestFleetRefusesTheWritesOfARunThatOutlivesItsLease(t *testing.T) {
+	mostlyWaits(t)
 	f := newFleet(t, 1)
 	config := strings.NewReplacer("6s", "2s", "1m", "0s", ", gamma", "").Replace(rover)
 	alpha, beta := f.add("alpha", config), f.add("beta", config)
@@ -194,6 +196,7 @@ entities:
 }
 
 func TestFleetGivesEachNameOneSource(t *testing.T) {
+	mostlyWaits(t)
 	f := newFleet(t, 1)
 	alpha, beta := f.add("alpha", `entities: [{name: scout, command: [puppet, alone=$SHARED/lock, record=$SHARED/record]}]`), f.add("beta", `entities: []`)
 	f.start()
@@ -248,6 +251,7 @@ func TestFleetGivesEachNameOneSource(t *testing.T) {
 }
 
 func TestFleetKeepsAStopThatItsHolderMissedOrThatOutlivesItsFile(t *testing.T) {
+	mostlyWaits(t)
 	f := newFleet(t, 1)
 	const config = `entities: [{name: rover, hosts: [alpha, beta], lease: 3s, command: [puppet]}]`
 	alpha, beta := f.add("alpha", config), f.add("beta", config)
@@ -271,6 +275,7 @@ func TestFleetKeepsAStopThatItsHolderMissedOrThatOutlivesItsFile(t *testing.T) {
 }
 
 func TestFleetNeverRunsAnEntityOnBothAHostAndItsCopy(t *testing.T) {
+	mostlyWaits(t)
 	f := newFleet(t, 1)
 	config := strings.NewReplacer("6s", "4s", "1m", "0s").Replace(rover) + "\n  - {name: pinned, command: [puppet]}"
 	original := f.add("alpha", config)

@@ -42,6 +42,7 @@ func wiredHost(t *testing.T, name string, n int, config string) *host {
 }
 
 func TestFleetHealsAfterAPartitionAndNeverRunsAnEntityTwice(t *testing.T) {
+	mostlyWaits(t)
 	storetest.Rqlited(t)
 	for _, tool := range []string{"ip", "nsenter"} {
 		if _, err := exec.LookPath(tool); err != nil {

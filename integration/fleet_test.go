@@ -21,6 +21,13 @@ import (
 // The tests of a fleet are named TestFleet…, run on real rqlited processes, and run one
 // at a time, since an election on a starved machine would look like a fault.
 
+// mostlyWaits lets a test run beside another such, under "make test-fleet", where no test with spinning agents runs.
+func mostlyWaits(t *testing.T) {
+	if os.Getenv("RIG_TEST_FLEET") == "require" {
+		t.Parallel()
+	}
+}
+
 const fleetSecret = "any text of thirty-two characters or more\n"
 
 // fleet is hosts that share an rqlite which the test runs.
