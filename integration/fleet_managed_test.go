@@ -169,24 +169,14 @@ func TestFleetKeepsAnOddNumberOfVotersThroughGrowthRotationRestartAndLoss(t *tes
 	omega.crash()
 	eventually(t, "the loss shows", func() bool { return strings.Contains(beta.ctl("fleet"), "4 of 5 up. The fleet survives 1 failure") })
 	contains(t, beta.ctl("fleet", "remove", "omega"), "Voters: 3 of 3")
-
-	// A leave that is given up halfway has cost the host its vote, and must give it back.
-	interrupted, giveUp := context.WithCancel(t.Context())
-	var leaving sync.WaitGroup
-	gamma.awaitVoters(4, 3)
-	leaving.Go(func() { _, _ = gamma.rig.LeaveFleet(interrupted, client.Forcing{}) })
-	eventually(t, "gamma has begun to leave", func() bool { return len(gamma.events("fleet.drained", "")) > 0 })
-	giveUp()
-	leaving.Wait()
-	beta.awaitVoters(4, 3)
-	contains(t, beta.ctl("fleet"), "gamma has begun to leave")
-	beta.ctl("fleet", "undrain", "gamma")
-
 	for i, h := range []*host{alpha, delta} {
 		contains(t, h.ctl("fleet", "leave"), "has left")
 		eventually(t, "rigd exits", func() bool { return !h.running() })
 		if beta.awaitVoters(3-i, 3-2*i); len(h.processes()) > 0 {
 			t.Errorf("%s has left processes behind", h.name)
+		}
+		if h == alpha {
+			takeBackALeave(t, gamma, beta)
 		}
 	}
 	w.await(t, 20)
@@ -196,6 +186,24 @@ func TestFleetKeepsAnOddNumberOfVotersThroughGrowthRotationRestartAndLoss(t *tes
 	}
 	alpha.start()
 	contains(t, alpha.ctl("fleet"), "on its own")
+}
+
+// takeBackALeave holds up the leave of one of three hosts until it has cost two votes, which must then come back.
+func takeBackALeave(t *testing.T, leaver, other *host) {
+	leaver.write("slow.yaml", `{name: slow, hosts: [`+leaver.name+`], stop_grace: 10m,
+		command: "trap 'until [ -e go ]; do sleep 0.1; done; exit' TERM; echo up; sleep 600 & wait"}`)
+	leaver.ctl("apply", "slow.yaml")
+	leaver.awaitOutput("slow", "up")
+	ctx, giveUp := context.WithCancel(t.Context())
+	var leaving sync.WaitGroup
+	leaving.Go(func() { _, _ = leaver.rig.LeaveFleet(ctx, client.Forcing{Force: true}) })
+	other.awaitVoters(3, 1)
+	giveUp()
+	leaving.Wait()
+	contains(t, other.ctl("fleet"), leaver.name+" has begun to leave")
+	other.ctl("fleet", "undrain", leaver.name)
+	leaver.write("go", "")
+	other.awaitVoters(3, 3)
 }
 
 func TestFleetDemoShowsTheLossOfAHostAndLeavesNothingBehind(t *testing.T) {

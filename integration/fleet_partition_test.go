@@ -82,8 +82,8 @@ func TestFleetHealsAfterAPartitionAndNeverRunsAnEntityTwice(t *testing.T) {
 	cut.ctl("memory", "add", "on-"+cut.name, "during the partition")
 	cut.fails("rigctl send rover hello", "shared store")
 	rest.ctl("send", "on-"+cut.name, "for later")
-	for _, h := range []*host{cut, rest} {
-		eventually(t, h.name+" has given the other side up", func() bool { return strings.Contains(h.ctl("status", "rover"), "(it does not answer)") })
+	for h, peer := range map[*host]*host{cut: rest, rest: cut} {
+		eventually(t, h.name+" has given the other side up", func() bool { return h.metric("rig_fleet_peer_up", `peer="`+peer.name+`"`) == "0" })
 	}
 	if i := rest.instance("on-" + cut.name); i.State != "unknown" {
 		t.Errorf("from the other side it reads %+v", i)

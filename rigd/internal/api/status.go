@@ -129,7 +129,7 @@ func (a *API) fleetRows(shown func(string) bool, own []client.Instance, others a
 		if !shown(spec.Name) {
 			continue
 		}
-		placements := a.placements(v, &spec)
+		placements := a.placements(v, &spec, others.silent)
 		for i := range max(spec.Instances, 1) {
 			name := fleet.LeaseName(spec.Name, i)
 			reported[name] = a.reconcile(v, &spec, i, reported[name], others.silent)
@@ -191,9 +191,12 @@ func (a *API) reconcile(v *fleet.View, spec *configs.Entity, instance int, rows 
 	return append(rows, row)
 }
 
-func (a *API) placements(v *fleet.View, spec *configs.Entity) (all []client.Placement) {
+func (a *API) placements(v *fleet.View, spec *configs.Entity, silent map[string]string) (all []client.Placement) {
 	for _, name := range spec.Hosts {
 		obstacle := a.Fleet.Obstacle(v, spec, name)
+		if h, _ := v.Named(name); obstacle == "" && silent[h.ID] != "" { // gossip takes a few seconds to notice
+			obstacle = "it does not answer"
+		}
 		all = append(all, client.Placement{Host: name, Eligible: obstacle == "", Reason: obstacle})
 	}
 	return all
