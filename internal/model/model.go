@@ -1,0 +1,95 @@
+// Package model asks an OpenAI-compatible endpoint for text and embeddings.
+//
+// A call is one request on its own connection to the configured address, and takes nothing from
+// the environment. Operators read its errors and requests hold private text, so an error quotes
+// neither the request, the reply, the key nor the URL.
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/openai/openai-go/v3/option"
+
+	"github.com/rig/rig/internal/textfile"
+)
+
+// Limits on a call. Going over one is an error.
+const (
+	DefaultTimeout = 2 * time.Minute
+	MaxDimensions  = 8192
+	maxReplyBytes  = 32 << 20
+	maxHeaderBytes = 64 << 10
+	maxKeyBytes    = 16 << 10
+)
+
+// Endpoint is one model on one server.
+type Endpoint struct {
+	URL     string        // as in http://127.0.0.1:11434/v1
+	Name    string        // of the model
+	KeyFile string        // read at each call, so that a key can be rotated; empty for no key
+	Timeout time.Duration // of a whole call; zero for DefaultTimeout
+}
+
+// call runs one request of the SDK, and puts an error of our own in place of any of the SDK's,
+// which quote the URL and the reply.
+func (e Endpoint) call(ctx context.Context, request func(context.Context, ...option.RequestOption) error) error {
+	if err := checkURL(e.URL); err != nil {
+		return err
+	}
+	key, err := e.key()
+	if err != nil {
+		return err
+	}
+	timeout := cmp.Or(e.Timeout, DefaultTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	x := &exchange{key: key}
+	switch err := request(limited, option.WithBaseURL(e.URL), option.WithHTTPClient(x), option.WithMaxRetries(0)); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case limited.Err() != nil:
+		return fmt.Errorf("no reply within %s (%w); raise the timeout or use a smaller model", timeout, limited.Err())
+	case x.failure != nil:
+		return x.failure
+	}
+	return errors.New("the reply is not the JSON of the OpenAI API; check the URL, which usually ends in /v1")
+}
+
+func checkURL(address string) error {
+	switch u, err := url.Parse(address); {
+	case err != nil, u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
+		return errors.New("the URL is not of the form http://127.0.0.1:11434/v1")
+	case u.User != nil, u.RawQuery != "":
+		return errors.New("the URL holds a user, a password or a query; remove it, and put a key in a key file")
+	}
+	return nil
+}
+
+func (e Endpoint) key() (string, error) {
+	if e.KeyFile == "" {
+		return "", nil
+	}
+	text, err := textfile.Read(e.KeyFile, maxKeyBytes)
+	if err != nil {
+		// The path is left out in case the key itself was given as the path.
+		return "", fmt.Errorf("cannot read the key file: %w", cmp.Or(errors.Unwrap(err), err))
+	}
+	key := strings.TrimSpace(string(text))
+	if key == "" || strings.ContainsFunc(key, func(c rune) bool { return c <= ' ' || c > '~' }) {
+		return "", errors.New("the key file must hold the key alone, on one line")
+	}
+	return key, nil
+}
+
+// failed names the model. The verb shortens the name, and escapes NUL and what is not UTF-8.
+func (e Endpoint) failed(action string, err error) error {
+	return fmt.Errorf("cannot %s with model %.80q: %w", action, e.Name, err)
+}
