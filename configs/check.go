@@ -20,7 +20,7 @@ import (
 const maxCapabilities = 64 // of one entity
 
 func checkHost(s *section, c *Config) {
-	if !checkRequired(s, "", reflect.ValueOf(Config{TLS: c.TLS, Store: c.Store, Bridge: c.Bridge})) {
+	if !checkRequired(s, "", reflect.ValueOf(Config{TLS: c.TLS, Store: c.Store, Loom: c.Loom, Bridge: c.Bridge})) {
 		return
 	}
 	s.check("host", ident.CheckName(c.Host))
@@ -36,6 +36,7 @@ func checkHost(s *section, c *Config) {
 	}
 	checkStore(s, c.Store.Rqlite)
 	checkFleet(s, c.Fleet, c.Store.Rqlite)
+	checkLoom(s, c.Loom)
 	for i, rule := range c.Bridge {
 		s.check(item("bridge", i)+".topic", ident.CheckName(rule.Topic))
 		for j, pattern := range rule.Events {

@@ -15,6 +15,7 @@ type Config struct {
 	TLS      *TLS         `yaml:"tls" doc:"A second address for the API, which other machines can reach."`
 	Store    Store        `yaml:"store" doc:"Where memory and mail are kept."`
 	Fleet    Fleet        `yaml:"fleet" doc:"How this host finds and talks to the others."`
+	Loom     Loom         `yaml:"loom" doc:"The memory store as a whole: its budget, models and shared spaces."`
 	Watchdog Watchdog     `yaml:"watchdog" doc:"How often the host looks at its agents and at itself."`
 	Bridge   []BridgeRule `yaml:"bridge" doc:"Which events are posted on which topics. Default: wedges, quarantines and lost capabilities go to ops."`
 	Entities []Entity     `yaml:"entities" doc:"The agents."`
@@ -53,6 +54,7 @@ func defaultConfig(dir string) Config {
 		DataDir:  resolve(dir, "data"),
 		Listen:   "127.0.0.1:7420",
 		Fleet:    Fleet{Lease: DefaultLease},
+		Loom:     Loom{Every: Duration(time.Minute)},
 		Watchdog: Watchdog{Interval: Duration(5 * time.Second)},
 		Bridge:   []BridgeRule{{Events: []string{"entity.wedged", "entity.quarantined", "capability.lost"}, Topic: "ops"}},
 	}

@@ -28,6 +28,12 @@ type decoder struct {
 // preset is implemented by the optional blocks that have defaults of their own.
 type preset interface{ preset() }
 
+func applyPreset(pointer reflect.Value) {
+	if p, ok := pointer.Interface().(preset); ok {
+		p.preset()
+	}
+}
+
 func (d decoder) decode(n *yaml.Node, key string, v reflect.Value, tag reflect.StructTag) {
 	if n.Kind == yaml.ScalarNode && !strings.HasPrefix(n.Tag, "!!") {
 		d.fail(key, "YAML reads %s as a tag; put the value in quotes", n.Tag)
@@ -39,9 +45,7 @@ func (d decoder) decode(n *yaml.Node, key string, v reflect.Value, tag reflect.S
 	case kind == reflect.Pointer:
 		if v.IsNil() {
 			v.Set(reflect.New(v.Type().Elem()))
-			if p, ok := v.Interface().(preset); ok {
-				p.preset()
-			}
+			applyPreset(v)
 		}
 		d.decode(n, key, v.Elem(), tag)
 	case isNull(n) && (kind == reflect.Struct || kind == reflect.Map || kind == reflect.Slice):
@@ -143,6 +147,7 @@ func (d decoder) decodeList(n *yaml.Node, key string, v reflect.Value, tag refle
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, node := range items {
 		d.places[item(key, i)] = d.place(node)
+		applyPreset(v.Index(i).Addr())
 		d.decode(node, item(key, i), v.Index(i), tag)
 	}
 }
@@ -157,6 +162,10 @@ func (d decoder) decodeScalar(n *yaml.Node, v reflect.Value, tag reflect.StructT
 		v.SetZero()
 	case isNull(n) && text == "":
 		return errors.New(`no value is given; give one (write "" for empty text) or remove the key`)
+	case v.Kind() == reflect.Bool:
+		if v.SetBool(slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(text))); !v.Bool() && !isOff(n) {
+			return fmt.Errorf("%.40q is not true or false; write one of the two", text)
+		}
 	case v.Kind() != reflect.String:
 		return decodeNumber(text, v, tag)
 	case v.Type() == reflect.TypeFor[Path]() && strings.TrimSpace(text) == "":

@@ -27,7 +27,7 @@ type Entity struct {
 	Restart   Restart  `yaml:"restart" doc:"The cooldown that every automatic restart goes through."`
 	Wedge     Wedge    `yaml:"wedge" doc:"When a live run counts as no longer working."`
 
-	Memory       Memory       `yaml:"memory" doc:"The budget of each tier of memory."`
+	Memory       Memory       `yaml:"memory" doc:"What it keeps in memory, and for how long."`
 	Inbox        Inbox        `yaml:"inbox" doc:"Limits on the entity's mail."`
 	Capabilities []Capability `yaml:"capabilities" doc:"What the entity must keep proving."`
 	Grants       []string     `yaml:"grants" doc:"What the entity may do; the item default stands for its own memory and inbox, mail and topics. Default: [default]."`
@@ -55,20 +55,6 @@ type Restart struct {
 	MaxCooldown Duration `yaml:"max_cooldown" min:"10ms" max:"7d" doc:"The longest wait, and the time between tries in quarantine. Default: 5m."`
 	Limit       int      `yaml:"limit" min:"0" max:"10000" doc:"Failures tolerated within the window; one more quarantines the instance. Default: 5."`
 	Within      Duration `yaml:"within" min:"100ms" max:"30d" doc:"The window. A run that lasts this long ends a quarantine. Default: 10m."`
-}
-
-// Memory holds a budget for each tier.
-type Memory struct {
-	Working  Budget `yaml:"working" doc:"Default: 32KiB and 1000 entries."`
-	Episodic Budget `yaml:"episodic" doc:"Default: 64MiB and 1000000 entries."`
-	Semantic Budget `yaml:"semantic" doc:"Default: 16MiB and 1000000 entries."`
-}
-
-// Budget bounds one tier of memory.
-type Budget struct {
-	MaxBytes Bytes    `yaml:"max_bytes" min:"1" doc:"Bytes of text, keys, tags, authors and conversation names."`
-	MaxCount int      `yaml:"max_count" min:"1" max:"1000000000" doc:"Entries."`
-	MaxAge   Duration `yaml:"max_age" off:"true" min:"100ms" doc:"Age of an entry that is not pinned. Default: off."`
 }
 
 // Inbox bounds an entity's mail.
@@ -102,11 +88,7 @@ func DefaultEntity() Entity {
 			Grace: Duration(30 * time.Second), FrozenFor: Duration(time.Minute),
 			Progress: []Progress{Beat, Output, Notify}, Action: RestartAction,
 		},
-		Memory: Memory{
-			Working:  Budget{MaxBytes: 32 << 10, MaxCount: 1000},
-			Episodic: Budget{MaxBytes: 64 << 20, MaxCount: 1_000_000},
-			Semantic: Budget{MaxBytes: 16 << 20, MaxCount: 1_000_000},
-		},
+		Memory: defaultMemory(),
 		Inbox:  Inbox{MaxMessages: 10_000, MaxBytes: 64 << 20, RedeliverAfter: Duration(5 * time.Minute), MaxAttempts: 5},
 		Grants: []string{"default"},
 	}

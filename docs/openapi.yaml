@@ -26,6 +26,18 @@ components:
       required:
         - text
       type: object
+    BadLine:
+      additionalProperties: false
+      properties:
+        line:
+          format: int64
+          type: integer
+        reason:
+          type: string
+      required:
+        - line
+        - reason
+      type: object
     Capabilities:
       additionalProperties: false
       properties:
@@ -101,6 +113,94 @@ components:
         - old
         - new
       type: object
+    Consolidated:
+      additionalProperties: false
+      properties:
+        episodes:
+          format: int64
+          type: integer
+        facts:
+          format: int64
+          type: integer
+        more:
+          description: Ask again for the rest.
+          type: boolean
+        notice:
+          description: Why the configured model was not used.
+          type: string
+        summaries:
+          format: int64
+          type: integer
+      required:
+        - episodes
+        - summaries
+        - facts
+        - more
+      type: object
+    Consolidation:
+      additionalProperties: false
+      properties:
+        entity:
+          description: An entity's token implies it.
+          type: string
+        older_than:
+          description: "Take every episode that happened this long ago. Default: those that are due."
+          type: string
+      type: object
+    Context:
+      additionalProperties: false
+      properties:
+        included:
+          description: The ids of the memories in the text, in its order.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        mode:
+          description: lexical or hybrid. Absent without a query.
+          type: string
+        notice:
+          description: Why it was lexical although embeddings are configured.
+          type: string
+        omitted:
+          description: How many were left out for lack of room.
+          format: int64
+          type: integer
+        text:
+          type: string
+      required:
+        - text
+        - included
+        - omitted
+      type: object
+    Correction:
+      additionalProperties: false
+      properties:
+        author:
+          type: string
+        confidence:
+          format: double
+          type: number
+        importance:
+          format: double
+          type: number
+        pinned:
+          type: boolean
+        private:
+          description: Make it private, with its history and what was derived from it. That cannot be taken back.
+          type: boolean
+        sources:
+          items:
+            type: string
+          type: array
+        tags:
+          items:
+            type: string
+          type: array
+        text:
+          type: string
+      type: object
     Created:
       additionalProperties: false
       properties:
@@ -148,6 +248,14 @@ components:
           type: boolean
       required:
         - ok
+      type: object
+    Erasure:
+      additionalProperties: false
+      properties:
+        entity:
+          type: string
+      required:
+        - entity
       type: object
     ErrorDetail:
       additionalProperties: false
@@ -256,6 +364,25 @@ components:
       required:
         - events
         - resume_cursor
+      type: object
+    Explanation:
+      additionalProperties: false
+      properties:
+        factors:
+          items:
+            $ref: "#/components/schemas/Signal"
+          type:
+            - array
+            - "null"
+        parts:
+          items:
+            $ref: "#/components/schemas/Signal"
+          type:
+            - array
+            - "null"
+      required:
+        - parts
+        - factors
       type: object
     Fleet:
       additionalProperties: false
@@ -467,6 +594,42 @@ components:
       required:
         - hosts
       type: object
+    Imported:
+      additionalProperties: false
+      properties:
+        added:
+          format: int64
+          type: integer
+        evicted:
+          description: Entries that the budgets evicted meanwhile.
+          format: int64
+          type: integer
+        known:
+          description: Lines whose memories were there already.
+          format: int64
+          type: integer
+        problems:
+          description: The first 100 lines that were refused.
+          items:
+            $ref: "#/components/schemas/BadLine"
+          type:
+            - array
+            - "null"
+        redacted:
+          description: Secrets that were replaced.
+          format: int64
+          type: integer
+        refused:
+          format: int64
+          type: integer
+      required:
+        - added
+        - known
+        - redacted
+        - evicted
+        - refused
+        - problems
+      type: object
     Instance:
       additionalProperties: false
       properties:
@@ -635,6 +798,26 @@ components:
         - stream
         - text
       type: object
+    Loss:
+      additionalProperties: false
+      properties:
+        bytes:
+          format: int64
+          type: integer
+        count:
+          format: int64
+          type: integer
+        entity:
+          type: string
+        tier:
+          description: A tier, or history, proposed or backlog.
+          type: string
+      required:
+        - entity
+        - tier
+        - count
+        - bytes
+      type: object
     Memories:
       additionalProperties: false
       properties:
@@ -644,8 +827,14 @@ components:
           type:
             - array
             - "null"
+        mode:
+          description: lexical or hybrid. Absent without a query.
+          type: string
         next_cursor:
           description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+        notice:
+          description: Why it was lexical although embeddings are configured.
           type: string
         stale:
           description: There is no quorum, so recent changes may be missing.
@@ -665,26 +854,69 @@ components:
         author:
           description: Only a label; the server records the real actor.
           type: string
+        condensed:
+          description: Consolidation has dealt with this episode.
+          type: boolean
+        confidence:
+          description: "Of a semantic memory, from 0 to 1. It decays with disuse and grows with use. Default: 0.8."
+          format: double
+          type: number
         conversation:
           type: string
         created_at:
           format: date-time
           type: string
+        current_from:
+          format: date-time
+          type: string
+        current_until:
+          format: date-time
+          type: string
         entity:
-          description: An entity's token implies it.
+          description: An entity, or space:NAME. An entity's token implies it.
+          type: string
+        expect:
+          description: "Compare-and-set, in a write: the id of the entry that must have the key now, or none."
+          type: string
+        explanation:
+          $ref: "#/components/schemas/Explanation"
+          description: If the search asked for it.
+        first_version:
+          description: The id with which its history began.
           type: string
         id:
           type: string
+        importance:
+          description: "From 0 to 1. What matters more is evicted later. Default: 0.5."
+          format: double
+          type: number
         key:
-          description: In the working and semantic tiers, a write replaces the entry with its key.
+          description: In the working and semantic tiers, a write supersedes the entry with its key.
           type: string
         pinned:
-          description: Never evict it.
+          description: Never evict it, and put it in every context.
           type: boolean
         private:
           description: For the entity and the owner alone.
           type: boolean
         run:
+          type: string
+        score:
+          description: In the results of a search.
+          format: double
+          type: number
+        sources:
+          description: "Where it comes from: ids of memories, or any other references. It is forgotten with a memory that it cites, and private if that is."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        state:
+          description: current, superseded, proposed, rejected, or in an export evicted.
+          type: string
+        supersedes:
+          description: The id of the version before it.
           type: string
         tags:
           items:
@@ -695,12 +927,20 @@ components:
         text:
           type: string
         tier:
-          description: working, episodic (the default) or semantic.
+          description: working, episodic (the default) or semantic. Consolidation writes summary.
           type: string
+        used_at:
+          format: date-time
+          type: string
+        uses:
+          description: How often it was recalled or stated again.
+          format: int64
+          type: integer
       required:
         - id
         - actor
         - created_at
+        - state
         - text
       type: object
     Message:
@@ -798,20 +1038,38 @@ components:
         author:
           description: Only a label; the server records the real actor.
           type: string
+        confidence:
+          description: "Of a semantic memory, from 0 to 1. It decays with disuse and grows with use. Default: 0.8."
+          format: double
+          type: number
         conversation:
           type: string
         entity:
-          description: An entity's token implies it.
+          description: An entity, or space:NAME. An entity's token implies it.
           type: string
+        expect:
+          description: "Compare-and-set, in a write: the id of the entry that must have the key now, or none."
+          type: string
+        importance:
+          description: "From 0 to 1. What matters more is evicted later. Default: 0.5."
+          format: double
+          type: number
         key:
-          description: In the working and semantic tiers, a write replaces the entry with its key.
+          description: In the working and semantic tiers, a write supersedes the entry with its key.
           type: string
         pinned:
-          description: Never evict it.
+          description: Never evict it, and put it in every context.
           type: boolean
         private:
           description: For the entity and the owner alone.
           type: boolean
+        sources:
+          description: "Where it comes from: ids of memories, or any other references. It is forgotten with a memory that it cites, and private if that is."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         tags:
           items:
             type: string
@@ -821,7 +1079,7 @@ components:
         text:
           type: string
         tier:
-          description: working, episodic (the default) or semantic.
+          description: working, episodic (the default) or semantic. Consolidation writes summary.
           type: string
       required:
         - text
@@ -873,6 +1131,26 @@ components:
             - operator
             - watcher
           type: string
+      type: object
+    Outcome:
+      additionalProperties: false
+      properties:
+        losses:
+          items:
+            $ref: "#/components/schemas/Loss"
+          type:
+            - array
+            - "null"
+        memories:
+          description: The first to go, of those that the caller may read.
+          items:
+            $ref: "#/components/schemas/Memory"
+          type:
+            - array
+            - "null"
+      required:
+        - losses
+        - memories
       type: object
     Pickup:
       additionalProperties: false
@@ -1020,6 +1298,25 @@ components:
         - changed
         - removed
       type: object
+    Removal:
+      additionalProperties: false
+      properties:
+        derived:
+          description: Those that went with them, because they cite them.
+          format: int64
+          type: integer
+        removed:
+          description: The memories that were named, with their earlier versions.
+          format: int64
+          type: integer
+        withheld:
+          description: Those of a run that stay, because the caller may not remove them.
+          format: int64
+          type: integer
+      required:
+        - removed
+        - derived
+      type: object
     Run:
       additionalProperties: false
       properties:
@@ -1106,6 +1403,20 @@ components:
       required:
         - runs
       type: object
+    Signal:
+      additionalProperties: false
+      properties:
+        detail:
+          type: string
+        name:
+          type: string
+        value:
+          format: double
+          type: number
+      required:
+        - name
+        - value
+      type: object
     Spec:
       additionalProperties: false
       properties:
@@ -1178,21 +1489,47 @@ components:
         author:
           description: Only a label; the server records the real actor.
           type: string
+        condensed:
+          description: Consolidation has dealt with this episode.
+          type: boolean
+        confidence:
+          description: "Of a semantic memory, from 0 to 1. It decays with disuse and grows with use. Default: 0.8."
+          format: double
+          type: number
         conversation:
           type: string
         created_at:
           format: date-time
           type: string
+        current_from:
+          format: date-time
+          type: string
+        current_until:
+          format: date-time
+          type: string
         entity:
-          description: An entity's token implies it.
+          description: An entity, or space:NAME. An entity's token implies it.
+          type: string
+        expect:
+          description: "Compare-and-set, in a write: the id of the entry that must have the key now, or none."
+          type: string
+        explanation:
+          $ref: "#/components/schemas/Explanation"
+          description: If the search asked for it.
+        first_version:
+          description: The id with which its history began.
           type: string
         id:
           type: string
+        importance:
+          description: "From 0 to 1. What matters more is evicted later. Default: 0.5."
+          format: double
+          type: number
         key:
-          description: In the working and semantic tiers, a write replaces the entry with its key.
+          description: In the working and semantic tiers, a write supersedes the entry with its key.
           type: string
         pinned:
-          description: Never evict it.
+          description: Never evict it, and put it in every context.
           type: boolean
         private:
           description: For the entity and the owner alone.
@@ -1201,6 +1538,23 @@ components:
           description: Why it was set aside. Absent while it waits.
           type: string
         run:
+          type: string
+        score:
+          description: In the results of a search.
+          format: double
+          type: number
+        sources:
+          description: "Where it comes from: ids of memories, or any other references. It is forgotten with a memory that it cites, and private if that is."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        state:
+          description: current, superseded, proposed, rejected, or in an export evicted.
+          type: string
+        supersedes:
+          description: The id of the version before it.
           type: string
         tags:
           items:
@@ -1211,12 +1565,20 @@ components:
         text:
           type: string
         tier:
-          description: working, episodic (the default) or semantic.
+          description: working, episodic (the default) or semantic. Consolidation writes summary.
           type: string
+        used_at:
+          format: date-time
+          type: string
+        uses:
+          description: How often it was recalled or stated again.
+          format: int64
+          type: integer
       required:
         - id
         - actor
         - created_at
+        - state
         - text
       type: object
     Stored:
@@ -1224,6 +1586,13 @@ components:
       properties:
         id:
           type: string
+        known:
+          description: The fact was there already, and the id is that entry's.
+          type: boolean
+        redacted:
+          description: How many secrets were replaced before it was stored.
+          format: int64
+          type: integer
         spooled:
           description: There is no quorum, so it waits on this host, and may yet be set aside.
           type: boolean
@@ -1368,18 +1737,62 @@ components:
       required:
         - topics
       type: object
+    Total:
+      additionalProperties: false
+      properties:
+        bytes:
+          format: int64
+          type: integer
+        max_bytes:
+          format: int64
+          type:
+            - integer
+            - "null"
+      required:
+        - bytes
+        - max_bytes
+      type: object
+    Undoing:
+      additionalProperties: false
+      properties:
+        dry_run:
+          description: Only count.
+          type: boolean
+        run:
+          type: string
+      required:
+        - run
+      type: object
     Usage:
       additionalProperties: false
       properties:
+        backlog:
+          $ref: "#/components/schemas/TierUsage"
+          description: Episodes that were evicted, and wait to be condensed.
         entity:
           type: string
+        history:
+          $ref: "#/components/schemas/TierUsage"
+          description: Versions that were superseded, and proposals that were rejected.
+        proposed:
+          $ref: "#/components/schemas/TierUsage"
+          description: Facts that wait for review.
+        store:
+          $ref: "#/components/schemas/Total"
         tiers:
           additionalProperties:
             $ref: "#/components/schemas/TierUsage"
           type: object
+        total:
+          $ref: "#/components/schemas/Total"
       required:
         - entity
         - tiers
+        - history
+        - proposed
+        - backlog
+        - total
+        - store
       type: object
   securitySchemes:
     token:
@@ -2421,10 +2834,12 @@ paths:
     get:
       operationId: recall
       parameters:
-        - explode: false
+        - description: An entity, or space:NAME. An entity's token implies it.
+          explode: false
           in: query
           name: entity
           schema:
+            description: An entity, or space:NAME. An entity's token implies it.
             type: string
         - description: The next_cursor of the page before.
           explode: false
@@ -2443,12 +2858,12 @@ paths:
             maximum: 1000
             minimum: 1
             type: integer
-        - description: Any text. Without it, the newest come first.
+        - description: Any text. Without it, they come by time.
           explode: false
           in: query
           name: q
           schema:
-            description: Any text. Without it, the newest come first.
+            description: Any text. Without it, they come by time.
             type: string
         - explode: false
           in: query
@@ -2460,6 +2875,97 @@ paths:
           name: key
           schema:
             type: string
+        - explode: false
+          in: query
+          name: conversation
+          schema:
+            type: string
+        - description: Or the actor, of a memory that names no author.
+          explode: false
+          in: query
+          name: author
+          schema:
+            description: Or the actor, of a memory that names no author.
+            type: string
+        - explode: false
+          in: query
+          name: tag
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: run
+          schema:
+            type: string
+        - description: Only those that cite it.
+          explode: false
+          in: query
+          name: source
+          schema:
+            description: Only those that cite it.
+            type: string
+        - description: Only what happened at or after it.
+          explode: false
+          in: query
+          name: since
+          schema:
+            description: Only what happened at or after it.
+            format: date-time
+            type: string
+        - description: Only what happened before it.
+          explode: false
+          in: query
+          name: until
+          schema:
+            description: Only what happened before it.
+            format: date-time
+            type: string
+        - description: What was current then.
+          explode: false
+          in: query
+          name: as_of
+          schema:
+            description: What was current then.
+            format: date-time
+            type: string
+        - description: The facts that wait for review, in place of what is current.
+          explode: false
+          in: query
+          name: proposed
+          schema:
+            description: The facts that wait for review, in place of what is current.
+            type: boolean
+        - description: "Which come first, without q. Default: newest."
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: "Which come first, without q. Default: newest."
+            enum:
+              - newest
+              - oldest
+            type: string
+        - description: Leave out the entity's spaces, which a search by q takes in.
+          explode: false
+          in: query
+          name: own
+          schema:
+            description: Leave out the entity's spaces, which a search by q takes in.
+            type: boolean
+        - description: Account for each score.
+          explode: false
+          in: query
+          name: explain
+          schema:
+            description: Account for each score.
+            type: boolean
+        - description: Do not count this as a use.
+          explode: false
+          in: query
+          name: peek
+          schema:
+            description: Do not count this as a use.
+            type: boolean
         - description: Without quorum, read a local replica.
           explode: false
           in: query
@@ -2516,6 +3022,243 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Store a memory
+  /v1/memories/consolidate:
+    post:
+      operationId: consolidate
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Consolidation"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Consolidated"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Condense some episodes now
+  /v1/memories/context:
+    get:
+      operationId: context
+      parameters:
+        - description: An entity, or space:NAME. An entity's token implies it.
+          explode: false
+          in: query
+          name: entity
+          schema:
+            description: An entity, or space:NAME. An entity's token implies it.
+            type: string
+        - description: What the prompt is about. Without it, the latest episodes are recalled.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: What the prompt is about. Without it, the latest episodes are recalled.
+            type: string
+        - description: "Default: 16384."
+          explode: false
+          in: query
+          name: max_bytes
+          schema:
+            description: "Default: 16384."
+            format: int64
+            maximum: 1048576
+            minimum: 256
+            type: integer
+        - description: Do not count this as a use.
+          explode: false
+          in: query
+          name: peek
+          schema:
+            description: Do not count this as a use.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Context"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Get the text to put in a prompt
+  /v1/memories/dry-run:
+    get:
+      operationId: dry-run
+      parameters:
+        - description: An entity, or space:NAME. An entity's token implies it.
+          explode: false
+          in: query
+          name: entity
+          schema:
+            description: An entity, or space:NAME. An entity's token implies it.
+            type: string
+        - description: "A tier, or history. Default: the whole entity."
+          explode: false
+          in: query
+          name: tier
+          schema:
+            description: "A tier, or history. Default: the whole entity."
+            type: string
+        - description: The whole store, in place of an entity.
+          explode: false
+          in: query
+          name: store
+          schema:
+            description: The whole store, in place of an entity.
+            type: boolean
+        - explode: false
+          in: query
+          name: max_bytes
+          schema:
+            format: int64
+            maximum: 1000000000000000
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: max_count
+          schema:
+            format: int64
+            maximum: 1000000000
+            minimum: 1
+            type: integer
+        - description: As in 30d.
+          explode: false
+          in: query
+          name: max_age
+          schema:
+            description: As in 30d.
+            type: string
+        - description: "Of the memories listed. Default: 100."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Of the memories listed. Default: 100."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Outcome"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Show what a smaller budget would remove
+  /v1/memories/erase:
+    post:
+      operationId: erase
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Erasure"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Removal"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Remove every memory of an entity or a space
+  /v1/memories/export:
+    get:
+      operationId: export
+      parameters:
+        - description: An entity, or space:NAME. An entity's token implies it.
+          explode: false
+          in: query
+          name: entity
+          schema:
+            description: An entity, or space:NAME. An entity's token implies it.
+            type: string
+      responses:
+        "200":
+          content:
+            application/x-ndjson:
+              schema:
+                $ref: "#/components/schemas/Memory"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Stream every memory of an entity, current or not, one JSON object a line
+  /v1/memories/import:
+    post:
+      operationId: import
+      parameters:
+        - description: An entity, or space:NAME. An entity's token implies it.
+          explode: false
+          in: query
+          name: entity
+          schema:
+            description: An entity, or space:NAME. An entity's token implies it.
+            type: string
+      requestBody:
+        content:
+          application/x-ndjson:
+            schema:
+              $ref: "#/components/schemas/NewMemory"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Imported"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Store the memories in JSON Lines that are not there yet; the body may be of any size
   /v1/memories/spool:
     get:
       operationId: spool
@@ -2556,14 +3299,46 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: List an entity's memories that wait on this host, or were set aside
+  /v1/memories/undo:
+    post:
+      operationId: undo
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Undoing"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Removal"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Remove all that a run wrote, and bring back what that superseded
   /v1/memories/usage:
     get:
       operationId: usage
       parameters:
-        - explode: false
+        - description: An entity, or space:NAME. An entity's token implies it.
+          explode: false
           in: query
           name: entity
           schema:
+            description: An entity, or space:NAME. An entity's token implies it.
             type: string
       responses:
         "200":
@@ -2593,7 +3368,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Done"
+                $ref: "#/components/schemas/Removal"
           description: OK
         default:
           content:
@@ -2601,7 +3376,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
-      summary: Forget a memory
+      summary: Forget a memory, with its history and what was derived from it
     get:
       operationId: memory
       parameters:
@@ -2623,7 +3398,140 @@ paths:
               schema:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
-      summary: Get a memory
+      summary: Get a memory, current or not
+  /v1/memories/{id}/accept:
+    post:
+      operationId: accept
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make a proposed fact current; people only
+  /v1/memories/{id}/correct:
+    post:
+      operationId: correct
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Correction"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Stored"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Supersede a memory, if it is still current
+  /v1/memories/{id}/history:
+    get:
+      operationId: history
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Memories"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the versions of a memory, newest first
+  /v1/memories/{id}/reject:
+    post:
+      operationId: reject
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Turn a proposed fact down; people only
   /v1/messages:
     post:
       operationId: send

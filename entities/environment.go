@@ -35,14 +35,29 @@ func Check(spec configs.Entity, environ []string) error {
 	return err
 }
 
+// Secrets returns what would be masked in the output of a run that started now, as far as it can be read.
+func Secrets(p configs.Process, environ []string) []string {
+	var order wire.Order
+	_ = declare(p, variablesOf(environ), &order, map[string]string{}) // a start reports what is missing
+	return order.Secrets
+}
+
+func variablesOf(environ []string) map[string]string {
+	variables := map[string]string{}
+	for _, assignment := range environ {
+		name, value, _ := strings.Cut(assignment, "=")
+		variables[name] = value
+	}
+	return variables
+}
+
 // prepare works out exactly what to execute. It reads the files afresh, so each
 // run gets the secrets of its own time.
 func prepare(p configs.Process, environ []string) (wire.Order, error) {
 	order := wire.Order{Args: p.Command, Dir: string(p.Dir)}
-	own, env := map[string]string{}, map[string]string{"PATH": defaultPath}
-	for _, assignment := range environ {
-		name, value, _ := strings.Cut(assignment, "=")
-		if own[name] = value; slices.Contains([]string{"PATH", "HOME", "TZ", "LANG", "LANGUAGE"}, name) || strings.HasPrefix(name, "LC_") {
+	own, env := variablesOf(environ), map[string]string{"PATH": defaultPath}
+	for name, value := range own {
+		if slices.Contains([]string{"PATH", "HOME", "TZ", "LANG", "LANGUAGE"}, name) || strings.HasPrefix(name, "LC_") {
 			env[name] = value
 		}
 	}
@@ -60,20 +75,19 @@ func prepare(p configs.Process, environ []string) (wire.Order, error) {
 	return order, err
 }
 
-// declare adds the variables that the spec names. Later sources win.
+// declare adds the variables that the spec names, and returns the first that fails. Later sources win.
 func declare(p configs.Process, own map[string]string, order *wire.Order, env map[string]string) error {
+	var errs []error
 	for _, name := range p.PassEnv {
 		value, set := own[name]
 		if !set {
-			return fmt.Errorf("pass_env names %s, which rigd's environment does not have; set it there, or remove it here", name)
+			errs = append(errs, fmt.Errorf("pass_env names %s, which rigd's environment does not have; set it there, or remove it here", name))
 		}
 		env[name] = value
 	}
 	for _, file := range p.EnvFiles {
 		variables, err := textfile.ReadEnv(string(file))
-		if err != nil {
-			return err
-		}
+		errs = append(errs, err)
 		maps.Copy(env, variables)
 	}
 	maps.Copy(env, p.Env)
@@ -84,15 +98,14 @@ func declare(p configs.Process, own map[string]string, order *wire.Order, env ma
 	}
 	for name, file := range p.Secrets {
 		text, err := textfile.Read(string(file), maxSecretBytes)
-		if err != nil {
-			return fmt.Errorf("secret %s: cannot read %s: %w; give the path of a file that holds it", name, guarded(string(file)), errors.Unwrap(err))
-		}
-		if env[name] = strings.TrimSpace(string(text)); env[name] == "" {
-			return fmt.Errorf("secret %s: %s is empty; put the secret in it", name, file)
+		if env[name] = strings.TrimSpace(string(text)); err != nil {
+			errs = append(errs, fmt.Errorf("secret %s: cannot read %s: %w; give the path of a file that holds it", name, guarded(string(file)), errors.Unwrap(err)))
+		} else if env[name] == "" {
+			errs = append(errs, fmt.Errorf("secret %s: %s is empty; put the secret in it", name, file))
 		}
 		order.Secrets = append(order.Secrets, maskable(env[name])...)
 	}
-	return nil
+	return cmp.Or(errs...)
 }
 
 // guarded shortens a path that does not look like a file's, since it may be the secret itself, pasted in its place.

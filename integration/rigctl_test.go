@@ -35,7 +35,9 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 	token := decode[client.Token](t, []byte(h.ctl("tokens", "create", "--entity", "ada", "--json"))).ID
 	for _, command := range []string{
 		"status", "stop ada", "start ada", "restart ada", "runs ada", "logs ada", "events", "capabilities",
-		"memory search ada", "memory get " + memory, "memory usage ada", "memory forget " + memory,
+		"memory search ada", "memory get " + memory, "memory usage ada", "memory history " + memory, "memory context ada x",
+		"memory handoff ada", "memory proposals ada", "memory dry-run --max-bytes 1", "memory consolidate ada", "memory undo none", "memory export ada out",
+		"memory import ada out", "memory correct " + memory + " y", "memory forget " + memory, "memory erase ada --yes",
 		"inbox ada", "inbox show " + message, "inbox release --entity ada " + receipt, "inbox ack --entity ada " + receipt,
 		"board post news x", "board", "board news", "tokens", "tokens revoke " + token, "init other.yaml", "reload",
 		"hosts", "fleet", "specs", "memory spool ada", "apply w.yaml", "move w/0 alpha", "restart --all --settle 0s", "remove w", "fleet drain", "fleet undrain", "context",
@@ -89,7 +91,8 @@ func TestAgentsTextCannotActOnTheTerminal(t *testing.T) {
 	memory := h.ctl("memory", "add", "ada", evil, "--tier", "working", "--key", evil, "--author", evil)
 	h.ctl("send", "ada", evil, "--thread", evil)
 	h.ctl("board", "post", "news", evil)
-	out := h.ctl("logs", "ada") + h.ctl("memory", "search", "ada") + h.ctl("memory", "get", strings.TrimSpace(memory)) +
+	out := h.ctl("logs", "ada") + h.ctl("memory", "search", "ada") + h.memory("search", "ada", evil, "--explain") + h.memory("context", "ada") +
+		h.ctl("memory", "get", strings.TrimSpace(memory)) +
 		h.ctl("inbox", "ada") + h.ctl("inbox", "receive", "ada") + h.ctl("board", "news") + h.run("rigctl", "status", evil).err
 	if strings.ContainsAny(out, "\x1b\a\r\u009b") || strings.Count(out, `\x1b[2J`) < 8 {
 		t.Errorf("the output is %q", out)

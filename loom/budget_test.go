@@ -3,6 +3,7 @@ package loom_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -12,8 +13,8 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/fault"
-	"github.com/rig/rig/internal/store"
-	"github.com/rig/rig/internal/store/storetest"
+	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/loom"
 )
 
@@ -23,13 +24,12 @@ func TestWorkingMemoryIsKeyedAndEvictsIntoEpisodic(t *testing.T) {
 		for _, text := range []string{"a1", "b1", "a2", "c1", "d1"} {
 			f.write(loom.Draft{Tier: loom.Working, Key: text[:1], Text: text})
 		}
-		f.expect(loom.Query{Tier: loom.Working}, "d1,c1")
-		f.expect(loom.Query{Tier: loom.Episodic, Text: "a1 a2 b1"}, "a2")
-		f.expect(loom.Query{Key: "c"}, "c1")
-		got, err := store.Values[string](t.Context(), f.store, store.Current, store.SQL(`SELECT data FROM events WHERE type = 'memory.evicted' ORDER BY seq`))
+		f.expect(tier(loom.Working), "d1,c1")
+		f.expect(tier(loom.Episodic), "a2")
+		f.expect(loom.Query{Filter: loom.Filter{Key: "c"}}, "c1")
 		const moved = `{"tier":"working","into":"episodic","count":1,"bytes":3}`
-		if diff := cmp.Diff([]string{moved, moved, `{"tier":"episodic","into":null,"count":1,"bytes":3}`}, got); diff != "" || err != nil {
-			t.Error(err, diff)
+		if diff := cmp.Diff([]string{moved, moved, `{"tier":"episodic","into":"backlog","count":1,"bytes":3}`}, f.events("memory.evicted")); diff != "" {
+			t.Error(diff)
 		}
 	})
 }
@@ -42,7 +42,7 @@ func TestAWorkingEntryTooLargeForEpisodicPushesNothingOut(t *testing.T) {
 		for _, text := range []string{"too large", "fits", "last"} {
 			f.write(loom.Draft{Tier: loom.Working, Text: text})
 		}
-		f.expect(loom.Query{Tier: loom.Episodic}, "fits,old,pin")
+		f.expect(tier(loom.Episodic), "fits,old,pin")
 	})
 }
 
@@ -77,7 +77,7 @@ func TestAgeBudgetHoldsWithoutWrites(t *testing.T) {
 		f.write(loom.Draft{Text: "pinned", Pinned: true})
 		id := f.write(loom.Draft{Text: "note", Tier: loom.Working})
 		f.now = f.now.Add(2 * time.Minute)
-		f.expect(loom.Query{Tier: loom.Episodic}, "note,pinned")
+		f.expect(tier(loom.Episodic), "note,pinned")
 		f.now = f.now.Add(time.Hour)
 		if _, err := f.Get(t.Context(), entity("scout"), id); fault.KindOf(err) != fault.NotFound {
 			t.Errorf("an expired memory: %v", err)
@@ -86,95 +86,172 @@ func TestAgeBudgetHoldsWithoutWrites(t *testing.T) {
 	})
 }
 
-func TestSweepAppliesALoweredBudget(t *testing.T) {
+func TestWhatGoesFirstDependsOnAgeImportanceAndUse(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
-		for _, text := range []string{"a", "b", "c"} {
-			f.write(loom.Draft{Text: text})
+		f.budgets.Episodic.MaxCount = 4
+		for _, d := range []loom.Draft{{Text: "vital", Importance: new(0.9)}, {Text: "used"}, {Text: "plain"}, {Text: "trivial", Importance: new(0.1)}} {
+			f.write(d)
+			f.now = f.now.Add(time.Hour)
 		}
-		f.budgets.Episodic.MaxCount = 2
-		if err := f.Sweep(t.Context()); err != nil {
-			t.Fatal(err)
-		}
-		f.expect(loom.Query{}, "c,b")
+		f.must(errOf(f.Recall(t.Context(), entity("scout"), loom.Query{Entity: "scout", Text: "used"})))
+		f.episodes("a")
+		f.expect(loom.Query{}, "a,plain,used,vital")
+		f.episodes("b", "c")
+		f.expect(loom.Query{}, "c,b,used,vital")
 	})
 }
 
-func TestBudgetsHoldAfterAnySequenceOfWrites(t *testing.T) {
+func TestRacingWritersOnSeveralHostsKeepEveryBudgetExactly(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
-		budget := configs.Budget{MaxBytes: 60, MaxCount: 5, MaxAge: configs.Duration(20 * time.Second)}
-		f.budgets = configs.Memory{Working: budget, Episodic: budget, Semantic: budget}
-		for seed := range uint64(4) {
-			name, random := fmt.Sprint("seed", seed), rand.New(rand.NewPCG(seed, 0))
-			var pinned []string
-			for step := range 60 {
-				f.now = f.now.Add(time.Duration(random.IntN(3000)) * time.Millisecond)
-				d := loom.Draft{
-					Entity: name, Tier: []loom.Tier{loom.Working, loom.Episodic, loom.Semantic}[random.IntN(3)],
-					Text: strings.Repeat("é", 1+random.IntN(15)), Tags: []string{"tag"}[:random.IntN(2)], Pinned: random.IntN(10) == 0,
+		f.budgets.Consolidate, f.budgets.Episodic.MaxBytes, f.budgets.MaxBytes, f.settings.MaxBytes = nil, 100, 150, 270
+		f.write(loom.Draft{Entity: "quiet", Text: "ten bytes."})
+		var writers sync.WaitGroup
+		for i := range 96 {
+			writers.Go(func() {
+				d := loom.Draft{Entity: []string{"a", "b"}[i%2], Tier: []loom.Tier{loom.Episodic, loom.Episodic, loom.Semantic}[i%3], Text: fmt.Sprintf("%10d", i)}
+				if _, err := f.otherHost().try(d); err != nil {
+					t.Error(err)
 				}
-				if !d.Pinned {
-					d.Key = []string{"", "a", "b"}[random.IntN(3)]
+				if over := f.values(`SELECT 'a tier' FROM memory_usage WHERE shelf = 'episodic' AND bytes > 100 UNION
+					SELECT 'an entity' FROM memory_usage GROUP BY entity HAVING sum(bytes) > 150 UNION SELECT 'all' WHERE (SELECT sum(bytes) FROM memory_usage) > 270`); len(over) > 0 {
+					t.Errorf("%s is over budget", over)
 				}
-				id, err := f.try(d)
-				if err != nil && fault.KindOf(err) != fault.OverBudget {
-					t.Fatalf("%s step %d: %v", name, step, err)
+			})
+		}
+		writers.Wait()
+		f.expect(loom.Query{Entity: "quiet"}, "ten bytes.")
+		accounts := f.values(`SELECT (SELECT sum(count + evicted) || ' ' || (sum(bytes) >= 230) FROM memory_usage) || ' ' ||
+			((SELECT count(*) FROM memories) + (SELECT sum(data ->> 'count') FROM events WHERE type = 'memory.evicted'))`)
+		if accounts[0] != "97 1 97" {
+			t.Errorf("kept or counted, nearly full, and kept or reported: %s", accounts)
+		}
+	})
+}
+
+func TestPinsThatFillATotalRefuseAWrite(t *testing.T) {
+	each(t, func(_ *testing.T, f *fixture) {
+		f.write(loom.Draft{Text: "pinned", Pinned: true})
+		f.episodes("old")
+		f.budgets.MaxBytes = 10
+		f.refused(errOf(f.try(loom.Draft{Tier: loom.Semantic, Text: "large"})), fault.OverBudget, "memory.max_bytes")
+		f.settings.MaxBytes = 10
+		f.refused(errOf(f.try(loom.Draft{Entity: "other", Text: "large"})), fault.OverBudget, "loom.max_bytes")
+		f.expect(loom.Query{}, "old,pinned")
+	})
+}
+
+func TestADryRunShowsExactlyWhatALoweredBudgetRemoves(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		f.budgets.Consolidate = nil
+		random := rand.New(rand.NewPCG(1, 2))
+		for _, name := range []string{"scout", "other"} {
+			f.load(name, 60, func(i int) loom.Draft {
+				return loom.Draft{
+					Tier: []loom.Tier{loom.Episodic, loom.Episodic, loom.Semantic}[i%3], Text: fmt.Sprint(i, strings.Repeat("x", random.IntN(30))),
+					At: f.now.Add(-time.Duration(random.IntN(50)) * day), Importance: new(random.Float64()), Pinned: i%20 == 0,
 				}
-				if err == nil && d.Pinned {
-					pinned = append(pinned, id)
-				}
-				if problem := audit(t, f, name, append(pinned, id)); problem != "" {
-					t.Fatalf("%s step %d: %s", name, step, problem)
-				}
+			})
+		}
+		episodic := configs.Budget{MaxBytes: 400, MaxCount: 25, MaxAge: configs.Duration(40 * day)}
+		for _, c := range []struct {
+			trial loom.Trial
+			lower func()
+		}{
+			{loom.Trial{Entity: "scout", Shelf: "episodic", Budget: episodic}, func() { f.budgets.Episodic = episodic }},
+			{loom.Trial{Entity: "scout", Budget: configs.Budget{MaxBytes: 500}}, func() { f.budgets.MaxBytes = 500 }},
+			{loom.Trial{Budget: configs.Budget{MaxBytes: 600}}, func() { f.settings.MaxBytes = 600 }},
+		} {
+			const ids = `SELECT id FROM memories WHERE ? IN ('', entity) ORDER BY id`
+			want := f.values(ids, c.trial.Entity)
+			losses, going, err := f.DryRun(t.Context(), person(grant.Owner), c.trial)
+			f.must(err)
+			counted := 0
+			for _, l := range losses {
+				counted += int(l.Count)
+			}
+			want = slices.DeleteFunc(want, func(id string) bool {
+				return slices.ContainsFunc(going, func(m loom.Memory) bool { return m.ID == id })
+			})
+			c.lower()
+			f.must(f.Sweep(t.Context()))
+			if diff := cmp.Diff(want, f.values(ids, c.trial.Entity)); diff != "" || counted != len(going) || counted == 0 {
+				t.Errorf("%+v counts %d and lists %d: %s", c.trial, counted, len(going), diff)
 			}
 		}
 	})
 }
 
-// audit recounts an entity's memory and compares it with its usage and its budgets.
-func audit(t *testing.T, f *fixture, name string, mustHold []string) string {
-	all, _, err := f.Recall(t.Context(), entity(name), loom.Query{Entity: name})
-	if err != nil {
-		return err.Error()
+func TestALoweredBudgetIsAppliedInStepsAndRefusesNoWrite(t *testing.T) {
+	f := embedded(t)
+	f.load("scout", 500, func(i int) loom.Draft { return loom.Draft{Text: fmt.Sprint(i)} })
+	f.budgets.Consolidate, f.budgets.Episodic.MaxCount = nil, 2
+	f.episodes("new")
+	f.must(f.Sweep(t.Context()))
+	if f.expect(loom.Query{}, "new,499"); !strings.Contains(f.events("memory.evicted")[0], `"count":200`) {
+		t.Errorf("the evictions are %s", f.events("memory.evicted"))
 	}
-	held, bytes, count := map[string]bool{"": true}, map[loom.Tier]int64{}, map[loom.Tier]int64{}
-	for _, m := range all {
-		held[m.ID] = true
-		bytes[m.Tier] += int64(len(m.Text + m.Key + strings.Join(m.Tags, "")))
-		if count[m.Tier]++; !m.Pinned && f.now.Sub(m.At) > 20*time.Second {
-			return fmt.Sprintf("%+v is too old", m)
-		}
-	}
-	for _, id := range mustHold {
-		if !held[id] {
-			return id + " is gone"
-		}
-	}
-	for tier, u := range f.usage(name) {
-		if u.Bytes != bytes[tier] || u.Count != count[tier] || u.Bytes > 60 || u.Count > 5 {
-			return fmt.Sprintf("usage is %+v, and the tier holds %d bytes in %d entries", u, bytes[tier], count[tier])
-		}
-	}
-	return ""
 }
 
-// BenchmarkWriteAtFullBudget shows that eviction costs the same in a large tier as in a small one.
-func BenchmarkWriteAtFullBudget(b *testing.B) {
-	for _, size := range []int{500, 20_000} {
-		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			f := newFixture(b, storetest.Embedded(b, schemas()...))
-			f.budgets.Episodic.MaxCount = size
-			var wg sync.WaitGroup
-			for range 50 {
-				wg.Go(func() {
-					for i := range size / 50 {
-						_, _ = f.try(loom.Draft{Text: fmt.Sprint("note number ", i)})
-					}
+func TestBudgetsHoldAfterAnySequenceOfChanges(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		b := configs.Budget{MaxBytes: 90, MaxCount: 5, MaxAge: configs.Duration(20 * time.Second)}
+		f.budgets.Working, f.budgets.Episodic, f.budgets.Semantic, f.budgets.Summary, f.budgets.History, f.budgets.MaxBytes = b, b, b, b, b, 300
+		random, owner, ids := rand.New(rand.NewPCG(7, 0)), person(grant.Owner), []string{"none"}
+		for step := range 150 {
+			f.now = f.now.Add(time.Duration(random.IntN(3000)) * time.Millisecond)
+			run, id, text := fmt.Sprint("run", step/10), ids[max(0, len(ids)-1-random.IntN(5))], strings.Repeat("é", 1+random.IntN(15))
+			var err error
+			switch ctx := f.inRun(run).ctx(); random.IntN(12) {
+			case 0:
+				_, err = f.Forget(ctx, owner, id)
+			case 1:
+				_, err = f.Undo(ctx, owner, run, false)
+			case 2:
+				_, err = f.Consolidate(ctx, owner, "scout", f.now)
+			case 3, 4:
+				_, err = f.Correct(ctx, owner, id, loom.Correction{Text: text, Pinned: new(false), Private: step%2 == 0})
+			default:
+				id, err = f.inRun(run).try(loom.Draft{
+					Tier: []loom.Tier{loom.Working, loom.Episodic, loom.Semantic}[random.IntN(3)], Key: []string{"", "a", "b"}[random.IntN(3)],
+					Text: text, Sources: []string{id}[:random.IntN(4)/3], Pinned: random.IntN(15) == 0,
 				})
+				if err == nil {
+					ids = append(ids, f.get(id).ID)
+				}
 			}
-			wg.Wait()
-			for b.Loop() {
-				f.write(loom.Draft{Text: "one more note"})
+			if !slices.Contains([]fault.Kind{"", fault.OverBudget, fault.NotFound, fault.Conflict}, fault.KindOf(err)) {
+				t.Fatalf("step %d: %v", step, err)
+			}
+			if wrong := f.values(`SELECT shelf FROM memories WHERE shelf != 'backlog' GROUP BY shelf HAVING sum(bytes) > 90 OR count(*) > 5
+				UNION SELECT 'the total' WHERE (SELECT sum(bytes) FROM memories) > 300
+				UNION SELECT 'versions' FROM memories WHERE state = 'current' GROUP BY iif(first_version = '', id, first_version) HAVING count(*) > 1`); len(wrong) > 0 {
+				t.Fatalf("step %d: too much of %s", step, wrong)
+			}
+		}
+	})
+}
+
+func TestUnderEndlessWritesTheDatabaseLevelsOff(t *testing.T) {
+	f := embedded(t)
+	b := configs.Budget{MaxBytes: 1 << 20, MaxCount: 40}
+	f.budgets.Episodic, f.budgets.Semantic, f.budgets.History, f.budgets.Summary.MaxCount = b, b, b, 4
+	f.withEmbeddings(byTopic(0))
+	var sizes []int64
+	for round := range 16 {
+		f.load("scout", 90, func(i int) loom.Draft {
+			return loom.Draft{
+				Tier: []loom.Tier{loom.Episodic, loom.Semantic, loom.Working}[i%3], Key: []string{"", "", "k"}[i%3], Sources: []string{fmt.Sprint(round, i)},
+				Text: fmt.Sprintf("always new: a%[1]dx%[2]d b%[1]dx%[2]d c%[1]dx%[2]d d%[1]dx%[2]d e%[1]dx%[2]d", round, i),
 			}
 		})
+		f.embedAll()
+		f.must(f.pass())
+		f.must(journal.Prune(t.Context(), f.store, time.Now().Add(2*journal.MaxAge), 1<<40))
+		size, err := f.store.Size(t.Context())
+		f.must(err)
+		sizes = append(sizes, size)
+	}
+	if f.audit(); sizes[15] > sizes[7]*21/20 {
+		t.Errorf("the sizes are %v", sizes)
 	}
 }

@@ -1,14 +1,18 @@
 package loom
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
+	"github.com/rig/rig/internal/unit"
 )
 
 const (
@@ -50,7 +54,7 @@ func (s *Spool) Drain(ctx context.Context) error {
 		return err
 	}
 	for {
-		entries, err := store.Select(ctx, s.host, store.Current, store.SQL(`SELECT entry, seq, refusal FROM spool WHERE seq IN (
+		entries, err := store.Select(ctx, s.host, store.Current, store.SQL(`SELECT `+spooledColumns+` FROM spool WHERE seq IN (
 			SELECT seq FROM (SELECT seq, sum(bytes) OVER (ORDER BY seq) - bytes AS earlier FROM spool WHERE refusal = '' ORDER BY seq LIMIT ?)
 			WHERE earlier < ?) ORDER BY seq`, drainBatch, drainBytes), (*Spooled).columns)
 		if err != nil || len(entries) == 0 {
@@ -75,7 +79,7 @@ func (d *drain) move(ctx context.Context, entries []Spooled) error {
 	first, last := entries[0], entries[len(entries)-1]
 	err := d.store(ctx, entries)
 	if store.Repeated(err) && len(entries) == 1 { // it is stored, unless its key was used for something else
-		_, _, err = store.Replay[string](ctx, d.loom.store, first.Operation)
+		_, _, err = store.Replay[Stored](ctx, d.loom.store, first.Operation)
 	}
 	kind := fault.KindOf(err)
 	refused := kind == fault.Unauthenticated || kind == fault.Invalid || kind == fault.NotFound || kind == fault.OverBudget || err != nil && store.Rejected(err)
@@ -88,8 +92,10 @@ func (d *drain) move(ctx context.Context, entries []Spooled) error {
 			return err
 		}
 		return d.move(ctx, entries[len(entries)/2:])
+	case store.Tripped(err, "unforgotten"):
+		defer d.host.Scrub(ctx)
 	case refused:
-		outcome = first.setAside(ctx, err)
+		outcome = first.setAside(ctx, err, d.loom.now())
 	}
 	if err := d.host.Commit(context.WithoutCancel(ctx), outcome...); err != nil {
 		return err
@@ -106,24 +112,31 @@ func (d *drain) store(ctx context.Context, entries []Spooled) error {
 	statements := store.Advance(d.cursor, d.reached, reached)
 	last := map[string]Spooled{} // by entity, so that room is made once for each
 	for _, e := range entries {
-		if e.seq > d.reached {
-			last[e.Entity] = e
-			statements = append(append(statements, e.Operation.Record(e.ID), e.Fence.Guard()), e.insert(journal.WithOrigin(ctx, e.Origin))...)
+		if e.seq <= d.reached {
+			continue
+		} else if l.now().Sub(e.CreatedAt) > tombstoneAge {
+			return fault.Invalid.Errorf("it has waited for more than %s, and may have been forgotten meanwhile", unit.Duration(tombstoneAge))
 		}
+		last[e.Entity] = e
+		statements = slices.Concat(statements,
+			[]store.Statement{e.Operation.Record(Stored{ID: e.ID}), store.GuardThat("unforgotten", store.SQL(`NOT`).Join(e.buried())), e.Fence.Guard()},
+			e.insert(), []store.Statement{e.event(journal.WithOrigin(ctx, e.Origin), event.MemoryWritten)})
 	}
+	var r room
 	for entity, e := range last {
-		spec, err := l.specs.Spec(entity)
-		if err != nil {
+		err := l.sweep(ctx, entity, untilDone) // nobody waits for a drain
+		if err == nil {
+			r, err = l.room(entity)
+		}
+		if r.step = unlimited; err != nil {
 			return err
 		}
-		statements = append(statements, e.makeRoom(journal.WithOrigin(ctx, e.Origin), spec.Memory, l.now())...)
+		statements = append(statements, r.after(journal.WithOrigin(ctx, e.Origin), e.Memory)...)
 	}
 	// With an id of its own, a batch could not tell its own resending from an entry that was stored before.
 	err := l.store.CommitRepeatable(ctx, statements...)
 	if err == nil {
 		d.reached = reached
-	} else if store.Tripped(err, "fits") {
-		err = fault.OverBudget.Errorf("pinned entries leave no room for it in the budget of the episodic tier")
 	}
-	return err
+	return cmp.Or(r.refusal(err), err) // its words are shown only of a batch of one
 }

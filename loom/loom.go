@@ -1,129 +1,109 @@
-// Package loom is the memory store: three tiers for each entity, each within a
-// budget of bytes, entries and age.
+// Package loom is the memory store of entities and of the spaces that they share.
 //
-// What always holds: a tier is within its budget after every write. The eviction
-// that makes room is part of the write's own batch and is worked out in SQL, so
-// it is exact however many writers race. Pinned entries are never evicted, a
-// write is never evicted by itself, and every eviction is counted and leaves an event.
+// What always holds:
+//   - Every budget holds after every write. The eviction that makes room is part of the
+//     write's own batch and is worked out in SQL, so it is exact however many writers race.
+//   - Pinned entries are never evicted, a write is never evicted by itself, and every
+//     eviction is counted and leaves an event.
+//   - A memory's text never changes. A correction is a new memory that supersedes it.
+//   - What cites a private memory is private, and what cites a forgotten one is gone.
+//   - No write waits for a model, and no read fails for want of one.
 package loom
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/model"
 	"github.com/rig/rig/internal/store"
 )
 
-// Tier is a kind of memory.
-type Tier string
-
-// The tiers.
-const (
-	Working  Tier = "working"  // small and keyed; what it evicts becomes episodic
-	Episodic Tier = "episodic" // what happened
-	Semantic Tier = "semantic" // what is known
-)
-
-func tiers() []Tier { return []Tier{Working, Episodic, Semantic} }
-
-func (t Tier) check() error {
-	if t != Working && t != Episodic && t != Semantic {
-		return fault.Invalid.Errorf("%.40q is not a tier; use working, episodic or semantic", t)
-	}
-	return nil
-}
-
-func (t Tier) budget(m configs.Memory) configs.Budget {
-	switch t {
-	case Working:
-		return m.Working
-	case Semantic:
-		return m.Semantic
-	default:
-		return m.Episodic
-	}
-}
-
-// Draft is a memory as its writer gives it.
-type Draft struct {
-	Entity       string
-	Tier         Tier
-	Text         string
-	Key          string // in the working and semantic tiers, a write replaces the entry with its key
-	Author       string // only a label
-	Conversation string
-	At           time.Time // when it happened
-	Tags         []string
-	Pinned       bool
-	Private      bool // for the entity and the owner alone
-}
-
-// Memory is a stored entry.
-type Memory struct {
-	Draft
-	ID        string
-	Actor     string // who really wrote it
-	Run       string
-	CreatedAt time.Time
-}
-
-// Specs tells Loom which entities exist.
-type Specs interface {
-	// Spec returns an error that can be shown to the caller if there is no such entity.
-	Spec(entity string) (configs.Entity, error)
+// Directory tells Loom who has a memory, and on what terms. Wherever Loom
+// takes an entity, "space:NAME" may stand in for one.
+type Directory interface {
+	// Memory returns an error that can be shown to the caller if there is no such entity.
+	Memory(entity string) (configs.Memory, error)
+	// Spaces returns those that an entity may read.
+	Spaces(entity string) []string
+	// Secrets returns the values that an entity's spec declares as secret.
+	Secrets(entity string) []string
+	Loom() configs.Loom
 }
 
 // Loom reads and writes memories on behalf of callers, under their grants.
 type Loom struct {
-	store *store.Store
-	specs Specs
-	now   func() time.Time
+	store     *store.Store
+	directory Directory
+	now       func() time.Time
+
+	uses      uses
+	meanings  meanings
+	turn      turn
+	importing chan struct{} // has a value for each import under way
 }
 
 // New returns a Loom on a store that has been migrated to [Schema].
-func New(s *store.Store, specs Specs, now func() time.Time) *Loom { return &Loom{s, specs, now} }
+func New(s *store.Store, directory Directory, now func() time.Time) *Loom {
+	return &Loom{
+		store: s, directory: directory, now: now,
+		turn: turn{busy: make(chan struct{}, 1)}, importing: make(chan struct{}, maxImports),
+	}
+}
+
+// require returns an error unless the caller may read or write an entity's memory.
+func require(caller grant.Holder, verb grant.Verb, entity string) error {
+	switch space, isSpace := strings.CutPrefix(entity, ident.Space); {
+	case isSpace && verb == grant.MemoryRead:
+		return caller.Require(grant.SpaceRead, space)
+	case isSpace:
+		return caller.Require(grant.SpaceWrite, space)
+	}
+	return caller.Require(verb, entity)
+}
+
+// requireFor is [require] for one memory, which may be private.
+func requireFor(caller grant.Holder, verb grant.Verb, entity string, private bool) error {
+	if err := require(caller, verb, entity); err != nil || !private {
+		return err
+	}
+	return caller.Require(grant.MemoryPrivate, entity)
+}
 
 // budgets returns an entity's budgets, if the caller may apply verb to its memory.
 func (l *Loom) budgets(caller grant.Holder, verb grant.Verb, entity string) (configs.Memory, error) {
-	if err := caller.Require(verb, entity); err != nil {
+	if err := require(caller, verb, entity); err != nil {
 		return configs.Memory{}, err
 	}
-	spec, err := l.specs.Spec(entity)
-	return spec.Memory, err
-}
-
-const memoryColumns = `id, entity, tier, text, key, author, conversation, at, tags, pinned, private, actor, run, created_at`
-
-func (m *Memory) columns() []any {
-	return []any{
-		&m.ID, &m.Entity, &m.Tier, &m.Text, &m.Key, &m.Author, &m.Conversation, &m.At, store.JSON(&m.Tags),
-		&m.Pinned, &m.Private, &m.Actor, &m.Run, &m.CreatedAt,
-	}
+	return l.directory.Memory(entity)
 }
 
 // find returns a memory on which the caller may use verb.
 func (l *Loom) find(ctx context.Context, caller grant.Holder, verb grant.Verb, id string) (Memory, error) {
-	m, found, err := store.First(ctx, l.store, store.Current, store.SQL(`SELECT `+memoryColumns+` FROM memories WHERE id = ?`, id), (*Memory).columns)
+	m, found, err := l.first(ctx, store.SQL(`id = ? AND state != 'evicted'`, id))
 	if err != nil {
 		return Memory{}, err
-	}
-	if !found {
+	} else if !found {
 		return Memory{}, noMemory(id)
 	}
-	if err := caller.Require(verb, m.Entity); err != nil {
+	if err := requireFor(caller, verb, m.Entity, m.Private); err != nil {
 		return Memory{}, err
-	}
-	if m.Private {
-		if err := caller.Require(grant.MemoryPrivate, m.Entity); err != nil {
-			return Memory{}, err
-		}
 	}
 	return m, nil
 }
 
+func (l *Loom) first(ctx context.Context, where store.Statement) (Memory, bool, error) {
+	return store.First(ctx, l.store, store.Current, store.SQL(`SELECT `+memoryColumns+` FROM memories WHERE`).Join(where).Append(`LIMIT 1`), (*Memory).columns)
+}
+
 func noMemory(id string) error {
-	return fault.NotFound.Errorf("there is no memory %.40q; it may have been replaced, forgotten or evicted", id)
+	return fault.NotFound.Errorf("there is no memory %.40q; it may have been forgotten or evicted", id)
+}
+
+func endpoint(m *configs.Model) model.Endpoint {
+	return model.Endpoint{URL: m.URL, Name: m.Name, KeyFile: string(m.KeyFile), Timeout: m.Timeout.Duration()}
 }

@@ -25,11 +25,12 @@ const (
 // SpoolSchema returns the spool's tables, which belong in the host store.
 func SpoolSchema() store.Schema {
 	return store.Schema{Name: "spool", Steps: []store.Step{{SQL: []string{
-		// refusal is empty while the entry waits.
+		// refusal is empty while the entry waits. at is when it came, or was set aside.
 		`CREATE TABLE spool (
-			seq INTEGER PRIMARY KEY AUTOINCREMENT, entity TEXT NOT NULL, private INTEGER NOT NULL,
+			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, entity TEXT NOT NULL, private INTEGER NOT NULL,
 			at INTEGER NOT NULL, bytes INTEGER NOT NULL, refusal TEXT NOT NULL DEFAULT '', entry TEXT NOT NULL) STRICT`,
 		`CREATE INDEX spool_waiting ON spool (seq) WHERE refusal = ''`,
+		`CREATE INDEX spool_by_id ON spool (id)`,
 		`CREATE TRIGGER spool_grew AFTER INSERT ON spool BEGIN ` + tally("new", "+") + ` END`,
 		`CREATE TRIGGER spool_shrank AFTER DELETE ON spool BEGIN ` + tally("old", "-") + ` END`,
 		`CREATE TABLE spool_size (entries INTEGER NOT NULL, bytes INTEGER NOT NULL) STRICT`,
@@ -76,72 +77,72 @@ func (l *Loom) OpenSpool(ctx context.Context, host *store.Store) (*Spool, error)
 func (s *Spool) Waiting() int64 { return s.waiting.Load() }
 
 // Write is [Loom.Write], but spools an episodic memory that the shared store cannot take now.
-func (s *Spool) Write(ctx context.Context, caller grant.Holder, d Draft) (id string, spooled bool, err error) {
+func (s *Spool) Write(ctx context.Context, caller grant.Holder, d Draft) (Stored, error) {
 	l := s.loom
 	if !l.store.Remote() || cmp.Or(d.Tier, Episodic) != Episodic || ident.IsSelfCheck(d.Entity) {
-		id, err = l.Write(ctx, caller, d)
-		return id, false, err
+		return l.Write(ctx, caller, d)
 	}
-	m, budgets, err := l.accept(ctx, caller, d)
+	w, err := l.accept(ctx, caller, d)
 	if err != nil {
-		return "", false, err
+		return Stored{}, err
 	}
-	entry := Spooled{Memory: m, Origin: journal.OriginOf(ctx), Fence: l.store.FenceOf(ctx)}
+	entry := Spooled{Origin: journal.OriginOf(ctx), Fence: l.store.FenceOf(ctx)}
 	var keyed bool
 	if entry.Operation, keyed = store.OperationOf(ctx); !keyed {
-		entry.Operation.ID = m.ID
+		entry.Operation.ID = w.ID
 	}
 	if keyed && s.Waiting() > 0 {
-		if id, spooled, err = store.Replay[string](ctx, s.host, entry.Operation); spooled || err != nil {
-			return id, spooled, err
+		if first, spooled, err := store.Replay[Stored](ctx, s.host, entry.Operation); spooled || err != nil {
+			return first, err
 		}
 	}
 	// A write may overtake the spool, since memories are ordered by their own times. If it
 	// had to queue there, nothing would slow its writers to the pace at which the spool drains.
-	if id, err = store.OnceAs(ctx, l.store, entry.Operation, keyed, l.plan(ctx, caller, m, budgets)); fault.KindOf(err) != fault.Unavailable || ctx.Err() != nil {
-		return id, false, explain(err, caller, m, budgets)
+	if stored, err := l.commit(ctx, w, entry.Operation, keyed); fault.KindOf(err) != fault.Unavailable || ctx.Err() != nil {
+		return stored, err
 	}
-	if err := m.checkWithin(budgets); err != nil {
-		return "", false, err
+	if entry.Memory, err = w.checked(); err != nil {
+		return Stored{}, err
 	}
-	id, err = s.add(context.WithoutCancel(ctx), entry)
-	return id, true, err
+	return s.add(context.WithoutCancel(ctx), entry, Stored{ID: w.ID, Redacted: w.redacted, Spooled: true})
 }
 
-// add stores an entry, unless it is a retry of one that is there.
-func (s *Spool) add(ctx context.Context, e Spooled) (id string, err error) {
+// add stores an entry and returns its result, unless it is a retry of one that is there.
+func (s *Spool) add(ctx context.Context, e Spooled, result Stored) (Stored, error) {
 	s.waiting.Add(1) // first, so that the count is never too low
-	id, err = store.OnceAs(ctx, s.host, e.Operation, true, func() (string, []store.Statement, error) {
-		return e.ID, []store.Statement{
-			store.SQL(`INSERT INTO spool (entity, private, at, bytes, entry) VALUES (?, ?, ?, ?, ?)`,
-				e.Entity, e.Private, e.CreatedAt, e.bytes(), store.JSON(e)),
+	result, err := store.OnceAs(ctx, s.host, e.Operation, true, func() (Stored, []store.Statement, error) {
+		return result, []store.Statement{
+			store.SQL(`INSERT INTO spool (id, entity, private, at, bytes, entry) VALUES (?, ?, ?, ?, ?, ?)`,
+				e.ID, e.Entity, e.Private, e.CreatedAt, e.bytes(), store.JSON(e)),
 			store.Guard("room", `(SELECT entries <= ? AND bytes <= ? FROM spool_size)`, MaxSpoolEntries, MaxSpoolBytes),
 		}, nil
 	})
-	if err != nil || id != e.ID {
+	if err != nil || result.ID != e.ID {
 		s.waiting.Add(-1)
 	}
 	if store.Tripped(err, "room") {
-		return "", fault.Unavailable.Errorf("the shared store is unavailable, and this host's spool is at its limit of %d memories or %s; retry later",
+		return Stored{}, fault.Unavailable.Errorf("the shared store is unavailable, and this host's spool is at its limit of %d memories or %s; retry later",
 			MaxSpoolEntries, unit.Bytes(MaxSpoolBytes))
 	}
 	select {
 	case s.wake <- struct{}{}:
 	default:
 	}
-	return id, err
+	return result, err
 }
+
+const spooledColumns = "entry, seq, refusal"
 
 func (e *Spooled) columns() []any { return []any{store.JSON(e), &e.seq, &e.Refusal} }
 
 // List returns a page of an entity's entries, oldest first.
 func (s *Spool) List(ctx context.Context, caller grant.Holder, entity string, page store.Page) ([]Spooled, string, error) {
-	if err := caller.Require(grant.MemoryRead, entity); err != nil {
+	if err := require(caller, grant.MemoryRead, entity); err != nil {
 		return nil, "", err
 	}
 	return store.Listing[Spooled]{
 		Table: "spool", Where: store.SQL(`entity = ? AND (? OR NOT private)`, entity, caller.Has(grant.MemoryPrivate, entity)),
-		Bytes: "bytes", Columns: "entry, seq, refusal", Scan: (*Spooled).columns,
+		Bytes: "bytes", Columns: spooledColumns, Scan: (*Spooled).columns,
 	}.Page(ctx, s.host, page)
 }
 
@@ -152,17 +153,15 @@ func (s *Spool) Size(ctx context.Context) (entries, bytes int64, err error) {
 	return entries, bytes, err
 }
 
-// Prune drops the entries that were set aside long ago.
-func (s *Spool) Prune(ctx context.Context) error {
-	return s.host.Prune(ctx, "spool", `refusal != '' AND at < ?`, s.loom.now().Add(-setAsideAge))
-}
-
-func (e Spooled) setAside(ctx context.Context, refusal error) []store.Statement {
+func (e Spooled) setAside(ctx context.Context, refusal error, now time.Time) []store.Statement {
 	return []store.Statement{
-		store.SQL(`UPDATE spool SET refusal = ? WHERE seq = ?`, refusal.Error(), e.seq),
+		store.SQL(`UPDATE spool SET refusal = ?, at = ? WHERE seq = ?`, refusal.Error(), now, e.seq),
 		journal.New(journal.WithOrigin(ctx, e.Origin), event.MemorySetAside, e.Entity, struct {
-			change
-			Reason string `json:"reason"`
-		}{change{e.ID, e.Tier, e.bytes()}, refusal.Error()}).Statement(),
+			ID      string `json:"id"`
+			Tier    Tier   `json:"tier"`
+			Bytes   int64  `json:"bytes"`
+			Private bool   `json:"private"`
+			Reason  string `json:"reason"`
+		}{e.ID, e.Tier, e.bytes(), e.Private, refusal.Error()}).Statement(),
 	}
 }

@@ -1,11 +1,13 @@
 package loom_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
@@ -32,13 +34,6 @@ func newSpooling(t *testing.T) *spooling {
 	return s
 }
 
-func (s *spooling) must(err error) {
-	s.tb.Helper()
-	if err != nil {
-		s.tb.Fatal(err)
-	}
-}
-
 func (s *spooling) reopen() {
 	var err error
 	s.spool, err = s.OpenSpool(s.tb.Context(), s.host)
@@ -50,8 +45,8 @@ func TestASpoolDrainsOnceAndInOrderAcrossACrash(t *testing.T) {
 	var want []string
 	for i := range 130 {
 		want = slices.Insert(want, 0, fmt.Sprint(i))
-		if _, spooled, err := s.spool.Write(t.Context(), entity("scout"), loom.Draft{Entity: "scout", Text: want[0]}); err != nil || !spooled {
-			t.Fatal(spooled, err)
+		if got, err := s.spool.Write(t.Context(), entity("scout"), loom.Draft{Entity: "scout", Text: want[0]}); err != nil || !got.Spooled {
+			t.Fatal(got, err)
 		}
 	}
 	s.store.Resume()
@@ -78,29 +73,29 @@ func TestASpoolSetsAsideWhatIsRefusedAndSkipsWhatDidArrive(t *testing.T) {
 	s.must(err)
 	s.store.Suspend(errors.New("no quorum"))
 
-	_, _, err = s.spool.Write(keyed, entity("scout"), loom.Draft{Entity: "scout", Text: "arrived"})
+	_, err = s.spool.Write(keyed, entity("scout"), loom.Draft{Entity: "scout", Text: "arrived"})
 	s.must(err)
-	_, _, err = s.spool.Write(s.store.Fenced(t.Context(), store.Fence{Counter: "epoch", Value: 1}), entity("scout"), loom.Draft{Entity: "scout", Text: "fenced", Private: true})
+	_, err = s.spool.Write(s.store.Fenced(t.Context(), store.Fence{Counter: "epoch", Value: 1}), entity("scout"), loom.Draft{Entity: "scout", Text: "fenced", Private: true})
 	s.must(err)
-	_, _, err = s.spool.Write(t.Context(), entity("scout"), loom.Draft{Entity: "scout", Text: "fine"})
+	_, err = s.spool.Write(t.Context(), entity("scout"), loom.Draft{Entity: "scout", Text: "fine"})
 	s.must(err)
 	for kind, d := range map[fault.Kind]loom.Draft{fault.Invalid: {Entity: "scout", Text: " "}, fault.Unavailable: {Entity: "scout", Text: "x", Tier: loom.Semantic}} {
-		if _, _, err := s.spool.Write(t.Context(), entity("scout"), d); fault.KindOf(err) != kind {
+		if _, err := s.spool.Write(t.Context(), entity("scout"), d); fault.KindOf(err) != kind {
 			t.Errorf("%+v got %v", d, err)
 		}
 	}
 
 	reused := store.WithOperation(t.Context(), store.Operation{ID: "reused", Digest: "second"})
-	id, _, err := s.spool.Write(reused, entity("other"), loom.Draft{Entity: "other", Text: "another body"})
+	first, err := s.spool.Write(reused, entity("other"), loom.Draft{Entity: "other", Text: "another body"})
 	s.must(err)
 
 	s.store.Resume()
-	s.must(s.store.Commit(t.Context(), store.Operation{ID: "reused", Digest: "first"}.Record("x")))
-	if again, spooled, err := s.spool.Write(reused, entity("other"), loom.Draft{Entity: "other", Text: "another body"}); again != id || !spooled {
-		t.Errorf("with quorum back, the retry of a spooled write got %s, %t, %v", again, spooled, err)
+	s.must(s.store.Commit(t.Context(), store.Operation{ID: "reused", Digest: "first"}.Record(loom.Stored{})))
+	if again, err := s.spool.Write(reused, entity("other"), loom.Draft{Entity: "other", Text: "another body"}); again != first || !again.Spooled {
+		t.Errorf("with quorum back, the retry of a spooled write got %+v, %v", again, err)
 	}
-	if _, spooled, err := s.spool.Write(t.Context(), entity("other"), loom.Draft{Entity: "other", Text: "new"}); spooled || err != nil {
-		t.Errorf("with quorum back, a new write got %t, %v", spooled, err)
+	if got, err := s.spool.Write(t.Context(), entity("other"), loom.Draft{Entity: "other", Text: "new"}); got.Spooled || err != nil {
+		t.Errorf("with quorum back, a new write got %+v, %v", got, err)
 	}
 	s.must(s.spool.Drain(t.Context()))
 	s.expect(loom.Query{}, "fine,arrived")
@@ -116,11 +111,51 @@ func TestAFullSpoolRefusesAndLosesNothing(t *testing.T) {
 	s := newSpooling(t)
 	s.must(s.host.Commit(t.Context(), store.SQL(`UPDATE spool_size SET bytes = ?`, loom.MaxSpoolBytes-4)))
 	for text, want := range map[string]fault.Kind{"fits": "", "too much": fault.Unavailable} {
-		if _, _, err := s.spool.Write(t.Context(), entity("scout"), loom.Draft{Entity: "scout", Text: text}); fault.KindOf(err) != want {
+		if _, err := s.spool.Write(t.Context(), entity("scout"), loom.Draft{Entity: "scout", Text: text}); fault.KindOf(err) != want {
 			t.Errorf("%q got %v", text, err)
 		}
 	}
 	s.store.Resume()
 	s.must(s.spool.Drain(t.Context()))
 	s.expect(loom.Query{}, "fits")
+}
+
+func TestASpoolBringsBackNothingThatWasForgotten(t *testing.T) {
+	s := newSpooling(t)
+	spool := func(f *fixture, d loom.Draft) string {
+		stored, err := s.spool.Write(f.ctx(), entity(d.Entity), d)
+		s.must(err)
+		return stored.ID
+	}
+	fenced := *s.fixture
+	fenced.ctx = func() context.Context { return s.store.Fenced(t.Context(), store.Fence{Counter: "epoch", Value: 1}) }
+	spool(&fenced, loom.Draft{Entity: "other", Text: "set aside, and then erased"})
+	s.store.Resume()
+	s.must(s.spool.Drain(t.Context()))
+	source := s.episodes("a source")[0]
+	s.store.Suspend(errors.New("no quorum"))
+	waiting := spool(s.fixture, loom.Draft{Entity: "scout", Text: "forgotten while it waits"})
+	spool(s.fixture, loom.Draft{Entity: "scout", Text: "derived", Sources: []string{source}})
+	spool(s.inRun("bad"), loom.Draft{Entity: "scout", Text: "undone"})
+	spool(s.fixture, loom.Draft{Entity: "other", Text: "erased"})
+	spool(s.fixture, loom.Draft{Entity: "scout", Text: "kept"})
+
+	s.store.Resume()
+	s.now = s.now.Add(time.Second)
+	owner, other := person(grant.Owner), s.otherHost()
+	s.must(errors.Join(errOf(s.spool.Forget(t.Context(), owner, waiting)), errOf(other.Forget(t.Context(), owner, source)),
+		errOf(other.Undo(t.Context(), owner, "bad", false)), errOf(other.Erase(t.Context(), owner, "other"))))
+	s.must(errors.Join(s.spool.Drain(t.Context()), s.spool.Purge(t.Context())))
+	if entries, _, err := s.spool.Size(t.Context()); entries != 0 || !slices.Equal(s.values(`SELECT text FROM memories`), []string{"kept"}) {
+		t.Errorf("the spool has %d (%v), and the store %q", entries, err, s.values(`SELECT text FROM memories`))
+	}
+
+	s.store.Suspend(errors.New("no quorum"))
+	spool(s.fixture, loom.Draft{Entity: "scout", Text: "older than any tombstone"})
+	s.store.Resume()
+	s.now = s.now.Add(32 * day)
+	s.must(errors.Join(s.Prune(t.Context()), s.spool.Drain(t.Context())))
+	if s.expect(loom.Query{}, "kept"); len(s.values(`SELECT subject FROM memory_tombstones`)) > 0 {
+		t.Error("the tombstones stay for ever")
+	}
 }

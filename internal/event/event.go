@@ -36,8 +36,17 @@ const (
 	CapabilityLost   Type = "capability.lost"
 
 	MemoryWritten   Type = "memory.written"
+	MemoryRestated  Type = "memory.restated"
+	MemoryImported  Type = "memory.imported"
 	MemoryForgotten Type = "memory.forgotten"
+	MemoryUndone    Type = "memory.undone"
+	MemoryErased    Type = "memory.erased"
 	MemoryEvicted   Type = "memory.evicted"
+	MemoryCondensed Type = "memory.condensed"
+	MemoryProposed  Type = "memory.proposed"
+	MemoryAccepted  Type = "memory.accepted"
+	MemoryRejected  Type = "memory.rejected"
+	MemoryEmbedding Type = "memory.embedding"
 	MemorySetAside  Type = "memory.set_aside"
 
 	MessageSent         Type = "message.sent"
@@ -82,7 +91,8 @@ func Types() []Type {
 	return []Type{
 		EntityStarted, EntityAdopted, EntityExited, EntityWedged, EntityCooling, EntityQuarantined, EntityRecovered,
 		EntityOutputDropped, EntityCommanded, EntityPlaced, EntityReleased, SpecApplied, SpecRemoved, SpecConflict,
-		CapabilityProven, CapabilityLost, MemoryWritten, MemoryForgotten, MemoryEvicted, MemorySetAside,
+		CapabilityProven, CapabilityLost, MemoryWritten, MemoryRestated, MemoryImported, MemoryForgotten, MemoryUndone, MemoryErased,
+		MemoryEvicted, MemoryCondensed, MemoryProposed, MemoryAccepted, MemoryRejected, MemoryEmbedding, MemorySetAside,
 		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued,
 		MessageDiscarded, TopicPosted, TokenCreated, TokenRevoked, ConfigReloaded, ConfigRejected,
 		HostStarted, HostStopped, HostDiskFull, HostDiskRecovered, HostStoreLost, HostStoreRecovered,

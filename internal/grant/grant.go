@@ -12,13 +12,15 @@ import (
 	"github.com/rig/rig/internal/ident"
 )
 
-// Verb is a kind of action. Its target is an entity, a person or a topic.
+// Verb is a kind of action. Its target is an entity, a person, a space or a topic.
 type Verb string
 
 // The verbs that a spec may grant.
 const (
 	MemoryRead  Verb = "memory.read"
 	MemoryWrite Verb = "memory.write"
+	SpaceRead   Verb = "space.read"
+	SpaceWrite  Verb = "space.write"
 	Inbox       Verb = "inbox"
 	Mail        Verb = "mail"
 	TopicRead   Verb = "topic.read"
@@ -44,7 +46,7 @@ const (
 const Everything = "*"
 
 func grantable() []Verb {
-	return []Verb{MemoryRead, MemoryWrite, Inbox, Mail, TopicRead, TopicPost, Status, Events, Logs, Control}
+	return []Verb{MemoryRead, MemoryWrite, SpaceRead, SpaceWrite, Inbox, Mail, TopicRead, TopicPost, Status, Events, Logs, Control}
 }
 
 // Grant allows a verb on the names that match Target, or on the holder itself
@@ -83,7 +85,7 @@ func Parse(text string) ([]Grant, error) {
 			words = append(words, string(v))
 		}
 		return nil, fmt.Errorf("%q is not a grant; use one of %s%s", word, strings.Join(words, ", "), ident.Suggest(word, words))
-	case !targeted && (verb == Mail || verb == TopicRead || verb == TopicPost):
+	case !targeted && slices.Contains([]Verb{SpaceRead, SpaceWrite, Mail, TopicRead, TopicPost}, verb):
 		return nil, fmt.Errorf(`%q needs a target; write "%s:NAME" or "%s:*"`, word, word, word)
 	case targeted && ident.CheckName(strings.ReplaceAll(target, "*", "x")) != nil:
 		return nil, fmt.Errorf(`%q is not a target; write a name, in which "*" stands for any text`, target)
@@ -126,6 +128,12 @@ type Holder struct {
 	Name   string
 	Role   Role
 	Grants []Grant
+	// Sealed are the entities whose prompts hold private memories. Their output is as private as those.
+	Sealed []string `json:"-"`
+}
+
+func (h Holder) barred(verb Verb, target string) bool {
+	return verb == Logs && slices.Contains(h.Sealed, target) && !h.Has(MemoryPrivate, target)
 }
 
 // Has reports whether h may apply verb to target.
@@ -136,7 +144,7 @@ func (h Holder) Has(verb Verb, target string) bool {
 	if verb == MemoryPrivate && target == h.Name {
 		return true
 	}
-	return slices.ContainsFunc(h.Grants, func(g Grant) bool {
+	return !h.barred(verb, target) && slices.ContainsFunc(h.Grants, func(g Grant) bool {
 		if g.Verb != verb {
 			return false
 		}
@@ -157,10 +165,18 @@ func (h Holder) Require(verb Verb, target string) error {
 	switch {
 	case ident.IsSelfCheck(target):
 		remedy = "that name is the host's own"
+	case h.barred(verb, target):
+		remedy = "its spec sets memory.private_in_context, so it takes an owner's token"
 	case h.Role == Entity && slices.Contains(grantable(), verb):
 		remedy = "add it to the entity's grants"
 	case Holder{Grants: Operator.Grants()}.Has(verb, target):
 		remedy = "it takes an operator's or owner's token"
 	}
 	return fault.Denied.Errorf("%s %s lacks the grant %.100q; %s", h.Role, h.Name, Grant{verb, target}, remedy)
+}
+
+// Lost reports whether h may no longer do something that it could as former.
+func (h Holder) Lost(former Holder) bool {
+	return slices.ContainsFunc(former.Grants, func(g Grant) bool { return !slices.Contains(h.Grants, g) }) ||
+		slices.ContainsFunc(h.Sealed, func(entity string) bool { return former.Has(Logs, entity) && !h.Has(Logs, entity) })
 }

@@ -11,11 +11,11 @@ func TestWhoMayDoWhat(t *testing.T) {
 		t.Fatal(err)
 	}
 	holders := []Holder{
-		{"own", Owner, Owner.Grants()},
-		{"op", Operator, Operator.Grants()},
-		{"watch", Watcher, Watcher.Grants()},
-		{"scout", Entity, Default()},
-		{"boss", Entity, boss},
+		{Name: "own", Role: Owner, Grants: Owner.Grants()},
+		{Name: "op", Role: Operator, Grants: Operator.Grants()},
+		{Name: "watch", Role: Watcher, Grants: Watcher.Grants()},
+		{Name: "scout", Role: Entity, Grants: Default()},
+		{Name: "boss", Role: Entity, Grants: boss},
 	}
 	for _, c := range []struct {
 		verb         Verb

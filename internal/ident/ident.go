@@ -22,6 +22,9 @@ const Owner = "owner"
 // Replica is the name under which a host supervises its own rqlited. No user's name can collide with it.
 const Replica = "_rqlite"
 
+// Space leads the name of a shared space, wherever one stands in for an entity.
+const Space = "space:"
+
 const maxName = 63
 
 // New returns an id that sorts after those made before it.

@@ -109,6 +109,14 @@ func (e Event) insert(source string, selection store.Statement) store.Statement 
 		e.ID, e.At, e.Type, e.Entity, e.Host, e.Actor, e.Run, e.Trace, source).Join(selection)
 }
 
+// Each is [Event.From] for several events, of several entities. selection is a whole
+// SELECT with the columns entity and data.
+func (e Event) Each(selection store.Statement) store.Statement {
+	return store.SQL(`INSERT INTO events (id, at, type, entity, host, actor, run, trace, source, data)
+		SELECT ? || printf('%04d', row_number() OVER ()), ?, ?, entity, ?, ?, ?, ?, '', data FROM (`, e.ID, e.At, e.Type, e.Host, e.Actor, e.Run, e.Trace).
+		Join(selection).Append(`) WHERE entity NOT GLOB '@*'`)
+}
+
 const selectEvents = `SELECT seq, id, at, type, entity, host, actor, run, trace, data FROM events`
 
 func eventColumns(e *Event) []any {
@@ -166,16 +174,20 @@ func Identity(ctx context.Context, s *store.Store) (string, error) {
 	return store.Value[string](ctx, s, store.Current, query)
 }
 
-// SeenBy returns the event as the caller may see it: an agent's output is part
-// of some events, and seeing it takes the same grant as reading its logs.
+// SeenBy returns the event as the caller may see it. An agent's output is part of some events, and
+// seeing it takes the same grant as reading its logs. One about a private memory says only that.
 func (e Event) SeenBy(caller grant.Holder) Event {
+	logs, private := caller.Has(grant.Logs, e.Entity), caller.Has(grant.MemoryPrivate, e.Entity)
 	var data map[string]json.RawMessage
-	if caller.Has(grant.Logs, e.Entity) || json.Unmarshal(e.Data, &data) != nil {
-		return e
+	switch {
+	case logs && private || json.Unmarshal(e.Data, &data) != nil:
+	case !private && string(data["private"]) == "true":
+		e.Data = json.RawMessage(`{"private":true}`)
+	case !logs:
+		delete(data, "output")
+		delete(data, "probe_output")
+		e.Data, _ = json.Marshal(data) // it was JSON a moment ago
 	}
-	delete(data, "output")
-	delete(data, "probe_output")
-	e.Data, _ = json.Marshal(data) // it was JSON a moment ago
 	return e
 }
 

@@ -27,7 +27,7 @@ func (f Filter) matches(e Event) bool {
 func (f Filter) where() store.Statement {
 	where := store.SQL(`type != ?`, event.HostPing)
 	if f.Types != nil {
-		where = store.SQL(`type IN (SELECT value FROM json_each(?))`, store.JSON(f.Types))
+		where = store.Among("type", f.Types)
 	}
 	if f.Entity != "" {
 		where = where.Append(`AND entity = ?`, f.Entity)

@@ -4,19 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
+	openai "github.com/sashabaranov/go-openai"
 )
-
-// embeddings stands in for the SDK's type, whose decoder lets values of the wrong type pass.
-// This one fails on all that is not a finite float32.
-type embeddings struct {
-	Data []struct {
-		Index     *int      `json:"index"`
-		Embedding []float32 `json:"embedding"`
-	} `json:"data"`
-}
 
 // Embed returns a vector for each text, in the same order. All are finite and of one length.
 func (e Endpoint) Embed(ctx context.Context, texts []string) ([][]float32, error) {
@@ -24,18 +15,15 @@ func (e Endpoint) Embed(ctx context.Context, texts []string) ([][]float32, error
 		return nil, nil
 	}
 	var vectors [][]float32
-	var reply embeddings
-	err := e.call(ctx, func(ctx context.Context, options ...option.RequestOption) error {
-		service := openai.NewEmbeddingService(options...)
-		_, err := service.New(ctx, openai.EmbeddingNewParams{
-			Model:          e.Name,
-			Input:          openai.EmbeddingNewParamsInputUnion{OfArrayOfStrings: texts},
-			EncodingFormat: openai.EmbeddingNewParamsEncodingFormatFloat,
-		}, option.WithResponseBodyInto(&reply))
+	var reply openai.EmbeddingResponse
+	err := e.call(ctx, func(ctx context.Context, client *openai.Client) (err error) {
+		reply, err = client.CreateEmbeddings(ctx, openai.EmbeddingRequestStrings{
+			Model: openai.EmbeddingModel(e.Name), Input: texts, EncodingFormat: openai.EmbeddingEncodingFormatFloat,
+		})
 		return err
 	})
 	if err == nil {
-		vectors, err = reply.inOrder(len(texts))
+		vectors, err = inOrder(reply, len(texts))
 	}
 	if err != nil {
 		return nil, e.failed("embed", err)
@@ -43,14 +31,15 @@ func (e Endpoint) Embed(ctx context.Context, texts []string) ([][]float32, error
 	return vectors, nil
 }
 
-func (r embeddings) inOrder(count int) ([][]float32, error) {
+func inOrder(r openai.EmbeddingResponse, count int) ([][]float32, error) {
 	if len(r.Data) != count {
 		return nil, fmt.Errorf("the reply holds %d vectors for %d texts", len(r.Data), count)
 	}
 	vectors := make([][]float32, count)
+	numbered := slices.ContainsFunc(r.Data, func(item openai.Embedding) bool { return item.Index != 0 })
 	for at, item := range r.Data {
-		if item.Index != nil {
-			at = *item.Index
+		if numbered {
+			at = item.Index
 		}
 		switch n := len(item.Embedding); {
 		case at < 0, at >= count, vectors[at] != nil:

@@ -15,19 +15,15 @@ import (
 
 // exchange is the SDK's HTTP client for one request. It hands on only a whole, successful reply.
 type exchange struct {
-	key     string
 	failure error // fit to show
 }
 
 func (x *exchange) Do(request *http.Request) (reply *http.Response, err error) {
-	reply, x.failure = x.send(request)
+	reply, x.failure = send(request)
 	return reply, x.failure
 }
 
-func (x *exchange) send(request *http.Request) (*http.Response, error) {
-	if x.key != "" {
-		request.Header.Set("Authorization", "Bearer "+x.key)
-	}
+func send(request *http.Request) (*http.Response, error) {
 	// A bare transport uses no proxy and follows no redirect.
 	transport := &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaderBytes}
 	defer transport.CloseIdleConnections() // also ends a dial that outlives its request
@@ -46,9 +42,7 @@ func (x *exchange) send(request *http.Request) (*http.Response, error) {
 	if len(body) > maxReplyBytes {
 		return nil, fmt.Errorf("the reply is larger than %s", unit.Bytes(maxReplyBytes))
 	}
-	// The SDK decodes only what is labelled JSON, and small servers are careless with the label.
-	header := http.Header{"Content-Type": {"application/json"}}
-	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(body)), Request: request}, nil
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(body)), Request: request}, nil
 }
 
 // networkCause rewords an error, since net/http quotes the bytes that it cannot parse.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/openai/openai-go/v3/option"
+	openai "github.com/sashabaranov/go-openai"
 
 	"github.com/rig/rig/internal/textfile"
 )
@@ -38,7 +38,7 @@ type Endpoint struct {
 
 // call runs one request of the SDK, and puts an error of our own in place of any of the SDK's,
 // which quote the URL and the reply.
-func (e Endpoint) call(ctx context.Context, request func(context.Context, ...option.RequestOption) error) error {
+func (e Endpoint) call(ctx context.Context, request func(context.Context, *openai.Client) error) error {
 	if err := checkURL(e.URL); err != nil {
 		return err
 	}
@@ -49,8 +49,10 @@ func (e Endpoint) call(ctx context.Context, request func(context.Context, ...opt
 	timeout := cmp.Or(e.Timeout, DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	x := &exchange{key: key}
-	switch err := request(limited, option.WithBaseURL(e.URL), option.WithHTTPClient(x), option.WithMaxRetries(0)); {
+	x := &exchange{}
+	config := openai.DefaultConfig(key)
+	config.BaseURL, config.HTTPClient = strings.TrimRight(e.URL, "/"), x
+	switch err := request(limited, openai.NewClientWithConfig(config)); {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:

@@ -93,7 +93,7 @@ func TestUnusableChatReplies(t *testing.T) {
 	for body, cause := range map[string]string{
 		private: "not the JSON", `null`: "no message", `{"choices":[]}`: "no message",
 		`{"choices":[{"message":{"content":" "}}]}`:                                "no text",
-		`{"choices":[{"message":{"content":{"a":1}}}]}`:                            "no text",
+		`{"choices":[{"message":{"content":{"a":1}}}]}`:                            "not the JSON",
 		`{"choices":[{"message":{"refusal":"PRIVATE"}}]}`:                          "declined",
 		`{"choices":[{"finish_reason":"length","message":{"content":"PRIVATE"}}]}`: "cut off",
 		strings.Repeat(" ", maxReplyBytes+1):                                       "larger than",

@@ -26,6 +26,7 @@ const (
 type embedded struct {
 	dir             string
 	writer, readers *pool
+	writing         sync.Mutex // a transaction is several calls on the writer's one connection
 }
 
 // OpenEmbedded opens the SQLite file at path, creating it if need be.
@@ -44,7 +45,7 @@ func openEmbedded(path string) (*embedded, error) {
 	}
 	e := &embedded{dir: filepath.Dir(path)}
 	var err error
-	e.writer, err = openPool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "journal_size_limit(8388608)", "secure_delete(FAST)")
+	e.writer, err = openPool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "journal_size_limit(8388608)", "secure_delete(ON)")
 	if err != nil {
 		return nil, e.explain(err)
 	}
@@ -58,8 +59,19 @@ func (e *embedded) remote() bool { return false }
 
 func (e *embedded) close() error { return errors.Join(e.readers.db.Close(), e.writer.db.Close()) }
 
-// transact relies on the writer pool's one connection, and on the store's one committer.
+// Scrub empties the write-ahead log of an embedded store, which holds what was deleted
+// until it is written over. A long query can keep it from doing so. On rqlite it does nothing.
+func (s *Store) Scrub(ctx context.Context) {
+	if e, ok := s.engine.(*embedded); ok {
+		e.writing.Lock()
+		defer e.writing.Unlock()
+		_ = e.writer.exec(context.WithoutCancel(ctx), SQL(`PRAGMA wal_checkpoint(TRUNCATE)`))
+	}
+}
+
 func (e *embedded) transact(ctx context.Context, statements []Statement) error {
+	e.writing.Lock()
+	defer e.writing.Unlock()
 	ctx = context.WithoutCancel(ctx) // finishing is quicker than interrupting and rolling back
 	err := e.writer.exec(ctx, SQL(`BEGIN IMMEDIATE`))
 	for i := 0; err == nil && i < len(statements); i++ {

@@ -96,14 +96,19 @@ const pruneStep = 2000
 
 // Prune deletes the rows of a table that match a condition, in bounded steps.
 func (s *Store) Prune(ctx context.Context, table, condition string, args ...any) error {
-	matching := SQL(`SELECT rowid FROM `+table+` WHERE `+condition, args...).Append(`LIMIT ?`, pruneStep)
+	return s.PruneBy(ctx, pruneStep, table, condition, args...)
+}
+
+// PruneBy is [Store.Prune] for rows that take long to delete, and so need a smaller step.
+func (s *Store) PruneBy(ctx context.Context, step int, table, condition string, args ...any) error {
+	matching := SQL(`SELECT rowid FROM `+table+` WHERE `+condition, args...).Append(`LIMIT ?`, step)
 	for {
 		rows, err := Values[int64](Patiently(ctx), s, Current, matching)
 		if err != nil || len(rows) == 0 {
 			return err
 		}
 		// The search is a read, which holds up no writer. A row that has matched must go on matching.
-		if err := s.Commit(ctx, SQL(`DELETE FROM `+table+` WHERE rowid IN (SELECT value FROM json_each(?))`, JSON(rows))); err != nil || len(rows) < pruneStep {
+		if err := s.Commit(ctx, SQL(`DELETE FROM `+table+` WHERE`).Join(Among("rowid", rows))); err != nil || len(rows) < step {
 			return err
 		}
 	}

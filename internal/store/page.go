@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/rig/rig/internal/fault"
 )
@@ -76,19 +75,20 @@ func (l Listing[T]) Page(ctx context.Context, s *Store, p Page) (items []T, next
 
 func (e entry) cursor() string { return fmt.Sprintf("%d.%d", e.by, e.seq) }
 
-// Ranked is [Listing.Page] for an order that only a query can give. ranking is
-// that query from its FROM clause to its ORDER BY, and takes the place of Where.
-func (l Listing[T]) Ranked(ctx context.Context, s *Store, p Page, ranking Statement) (items []T, next string, err error) {
-	offset, err := strconv.ParseUint(cmp.Or(p.Cursor, "0"), 10, 24)
-	if err != nil {
-		return nil, "", BadCursor(p.Cursor)
-	}
-	items, taken, more, err := l.load(ctx, s, p,
-		SQL(`SELECT seq, 0, `+cmp.Or(l.Bytes, "0")).Join(ranking).Append(`LIMIT ? OFFSET ?`, p.Rows()+1, int(offset)))
+// Pick returns the rows with these seqs, in that order, as far as they fit one page and
+// match Where. rest are the seqs that did not fit.
+func (l Listing[T]) Pick(ctx context.Context, s *Store, seqs []int64) (items []T, rest []int64, err error) {
+	asked := seqs[:min(len(seqs), MaxPage)]
+	items, taken, more, err := l.load(ctx, s, Page{Limit: MaxPage}, SQL(`SELECT seq, place, `+cmp.Or(l.Bytes, "0")).
+		Join(l.picked(asked)).Append(`WHERE`).Join(l.Where).Append(`ORDER BY place`))
 	if more {
-		next = strconv.Itoa(int(offset) + len(taken))
+		return items, seqs[taken[len(taken)-1].by+1:], err
 	}
-	return items, next, err
+	return items, seqs[len(asked):], err
+}
+
+func (l Listing[T]) picked(seqs []int64) Statement {
+	return SQL(`FROM (SELECT key AS place, value AS wanted FROM json_each(?)) CROSS JOIN `+l.Table+` ON seq = wanted`, JSON(append([]int64{}, seqs...)))
 }
 
 func (l Listing[T]) load(ctx context.Context, s *Store, p Page, query Statement) (items []T, taken []entry, more bool, err error) {
@@ -104,7 +104,6 @@ func (l Listing[T]) load(ctx context.Context, s *Store, p Page, query Statement)
 		}
 		seqs = append(seqs, e.seq)
 	}
-	items, err = Select(ctx, s, Current, SQL(`SELECT `+l.Columns+` FROM (SELECT key AS place, value AS wanted FROM json_each(?))
-		JOIN `+l.Table+` ON seq = wanted ORDER BY place`, JSON(seqs)), l.Scan)
+	items, err = Select(ctx, s, Current, SQL(`SELECT `+l.Columns).Join(l.picked(seqs)).Append(`ORDER BY place`), l.Scan)
 	return items, entries[:len(seqs)], len(seqs) < len(entries), err
 }

@@ -47,6 +47,11 @@ func (s Statement) Join(tail Statement) Statement {
 	}
 }
 
+// Among returns the SQL that tests a column for being one of some values.
+func Among[T any](column string, values []T) Statement {
+	return SQL(column+` IN (SELECT value FROM json_each(?))`, JSON(append([]T{}, values...)))
+}
+
 // Guard aborts its batch with a [GuardError] unless the SQL condition is true.
 func Guard(name, condition string, args ...any) Statement {
 	return GuardThat(name, SQL(condition, args...))

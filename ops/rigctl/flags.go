@@ -36,6 +36,34 @@ func (d *duration) Set(text string) error {
 	return err
 }
 
+// size is a flag that reads bytes as the configuration does.
+type size int64
+
+func (s *size) Type() string   { return "SIZE" }
+func (s *size) String() string { return "" }
+
+func (s *size) Set(text string) error {
+	parsed, err := unit.ParseBytes(text)
+	if *s = size(parsed); err == nil && parsed == 0 {
+		return errors.New("give a size above 0")
+	}
+	return err
+}
+
+// share is a flag for a number from 0 to 1, which is nil until it is given.
+type share struct{ value **float64 }
+
+func (s share) Type() string   { return "N" }
+func (s share) String() string { return "" }
+
+func (s share) Set(text string) error {
+	x, err := strconv.ParseFloat(text, 64)
+	if *s.value = &x; err != nil || !(x >= 0 && x <= 1) {
+		return errors.New("give a number from 0 to 1")
+	}
+	return nil
+}
+
 // count is a flag for a number from 0, which is nil until it is given.
 type count struct{ value *int }
 

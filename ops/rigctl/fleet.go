@@ -48,7 +48,7 @@ func (a *app) showFleet(f client.Fleet, err error) error {
 		}
 		store := choose(f.Store == "managed", "an rqlite that Rig manages", "your own rqlite")
 		if f.State == "ready" || f.State == "no_quorum" {
-			a.say("Host %s is in a fleet of %s, on %s.", f.Host, counted(f.Hosts, "host"), store)
+			a.say("Host %s is in a fleet of %s, on %s.", f.Host, counted(f.Hosts, "host", "hosts"), store)
 		}
 		if f.State != "ready" {
 			a.say("%s: %s", map[string]string{"no_quorum": "It has no quorum", "refused": "It is refused"}[f.State]+
@@ -73,11 +73,7 @@ func tolerance(f client.Fleet) string {
 	case *f.Survives == 0 && f.Hosts < 3 && f.Store == "managed":
 		return "The fleet survives 0 failures; with 3 hosts it survives 1."
 	}
-	return "The fleet survives " + counted(*f.Survives, "failure") + "."
-}
-
-func counted(n int, noun string) string {
-	return fmt.Sprintf("%d %s%s", n, noun, choose(n == 1, "", "s"))
+	return "The fleet survives " + counted(*f.Survives, "failure", "failures") + "."
 }
 
 func (a *app) initFleet() *cobra.Command {

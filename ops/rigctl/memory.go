@@ -11,15 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rig/rig/internal/term"
-	"github.com/rig/rig/internal/unit"
 	"github.com/rig/rig/rigd/client"
 )
 
 func (a *app) memory() *cobra.Command {
-	return group("memory", "Read and write an entity's memory", a.remember(), a.recall(), a.getMemory(), a.usage(), a.spool(),
-		a.command("forget ID", "Remove a memory", cobra.ExactArgs(1), func(ctx context.Context, rig *client.Client, args []string) error {
-			return a.done(rig.Forget(ctx, args[0]), "Forgotten.")
-		}))
+	return group("memory", "Read and write the memory of an entity, or of a space as space:NAME",
+		a.remember(), a.handoff(), a.recall(), a.promptContext(), a.getMemory(), a.spool(),
+		a.correct(), a.history(), a.forget(), a.undo(), a.erase(), a.proposals(), a.review("accept"), a.review("reject"),
+		a.usage(), a.dryRun(), a.consolidate(), a.importMemories(), a.export())
 }
 
 func (a *app) remember() *cobra.Command {
@@ -31,51 +30,61 @@ func (a *app) remember() *cobra.Command {
 				return err
 			}
 			m.Entity, m.At = args[0], time.Time(at)
-			stored, err := rig.Store(ctx, m)
-			if err != nil {
-				return err
-			}
-			return a.show(stored, func() {
-				if a.say("%s", stored.ID); stored.Spooled {
-					fmt.Fprintln(os.Stderr, "There is no quorum, so the memory waits in this host's spool.")
-				}
-			})
+			return a.stored(rig.Store(ctx, m))
 		})
 	flags := command.Flags()
 	flags.StringVar(&m.Tier, "tier", "", "working, episodic (the default) or semantic")
-	flags.StringVar(&m.Key, "key", "", "replace the working or semantic entry that has this key")
+	flags.StringVar(&m.Key, "key", "", "supersede the working or semantic entry that has this key")
+	flags.StringVar(&m.Expect, "expect", "", `only if the entry with the key has this id, or with "none" if there is none`)
 	flags.StringVar(&m.Author, "author", "", "a label for who said it")
 	flags.StringVar(&m.Conversation, "conversation", "", "the conversation that it belongs to")
 	flags.Var(&at, "at", "when it happened (default now)")
 	flags.StringArrayVar(&m.Tags, "tag", nil, "a tag; repeat it for more")
-	flags.BoolVar(&m.Pinned, "pinned", false, "never evict it")
+	flags.StringArrayVar(&m.Sources, "source", nil, "a memory's id or another reference that it comes from; repeat it for more")
+	flags.Var(share{&m.Importance}, "importance", "from 0 to 1; what matters more is evicted later (default 0.5)")
+	flags.Var(share{&m.Confidence}, "confidence", "of a semantic memory, from 0 to 1 (default 0.8)")
+	flags.BoolVar(&m.Pinned, "pinned", false, "never evict it, and put it in every context")
 	flags.BoolVar(&m.Private, "private", false, "show it to the entity and the owner alone")
 	return command
 }
 
-func (a *app) recall() *cobra.Command {
-	var query client.MemoryQuery
-	command := a.command("search NAME [WORDS...]", "List the memories that match best; without words, the newest", cobra.MinimumNArgs(1),
+// stored prints a new memory's id, and on standard error what else became of it.
+func (a *app) stored(s client.Stored, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.show(s, func() {
+		a.say("%s", s.ID)
+		warn(s.Known, "That fact was known already.")
+		warn(s.Redacted > 0, "Redacted "+counted(s.Redacted, "secret", "secrets")+".")
+		warn(s.Spooled, "There is no quorum, so the memory waits in this host's spool.")
+	})
+}
+
+func warn(applies bool, message string) {
+	if applies {
+		fmt.Fprintln(os.Stderr, term.Text(message))
+	}
+}
+
+func (a *app) handoff() *cobra.Command {
+	return a.command("handoff NAME [TEXT...]", "Leave the note for the next run; without text, print it", cobra.MinimumNArgs(1),
 		func(ctx context.Context, rig *client.Client, args []string) error {
-			query.Entity, query.Text = args[0], strings.Join(args[1:], " ")
-			found, err := rig.Recall(ctx, query)
+			if text, err := textOf(args[1:]); err != nil {
+				return err
+			} else if len(args) > 1 {
+				return a.stored(rig.Store(ctx, client.NewMemory{Entity: args[0], Tier: client.Working, Key: client.HandoffKey, Text: text}))
+			}
+			found, err := rig.Recall(ctx, client.MemoryQuery{Entity: args[0], Tier: client.Working, Key: client.HandoffKey})
 			if err != nil {
 				return err
 			}
 			return a.show(found, func() {
-				table(a, found.Memories, "No memories.", "ID,TIER,KEY,AT,TEXT", func(m client.Memory) []string {
-					return []string{m.ID, m.Tier + choose(m.Pinned, ", pinned", ""), m.Key, clock(m.At), preview(m.Text)}
-				})
-				a.more(found.NextCursor)
-				a.stale(found.Freshness)
+				if warn(len(found.Memories) == 0, "There is no note."); len(found.Memories) > 0 {
+					a.say("%s", found.Memories[0].Text)
+				}
 			})
 		})
-	command.Aliases = []string{"list", "recall"}
-	command.Flags().StringVar(&query.Tier, "tier", "", "only this tier")
-	command.Flags().StringVar(&query.Key, "key", "", "only entries with this key")
-	command.Flags().BoolVar(&query.Stale, "stale", false, "without quorum, read a local replica")
-	pageFlags(command, &query.Page, 20)
-	return command
 }
 
 func (a *app) spool() *cobra.Command {
@@ -105,9 +114,11 @@ func (a *app) getMemory() *cobra.Command {
 		}
 		return a.show(m, func() {
 			for _, field := range [][2]string{
-				{"entity", m.Entity}, {"tier", m.Tier}, {"key", m.Key}, {"at", clock(m.At)}, {"written by", m.Actor}, {"run", m.Run},
-				{"author", m.Author}, {"conversation", m.Conversation}, {"tags", strings.Join(m.Tags, ", ")},
-				{"pinned", choose(m.Pinned, "yes", "")}, {"private", choose(m.Private, "yes", "")},
+				{"entity", m.Entity}, {"tier", m.Tier}, {"key", m.Key}, {"state", m.State}, {"supersedes", m.Supersedes}, {"at", clock(m.At)},
+				{"written by", m.Actor}, {"run", m.Run}, {"author", m.Author}, {"conversation", m.Conversation},
+				{"tags", strings.Join(m.Tags, ", ")}, {"sources", strings.Join(m.Sources, ", ")},
+				{"importance", ifKnown(m.Importance, fraction)}, {"confidence", choose(m.Confidence == nil, "", ifKnown(m.Confidence, fraction))},
+				{"uses", strconv.FormatInt(m.Uses, 10)}, {"pinned", choose(m.Pinned, "yes", "")}, {"private", choose(m.Private, "yes", "")},
 			} {
 				if field[1] != "" {
 					a.say("%s: %s", field[0], term.Line(field[1]))
@@ -118,22 +129,4 @@ func (a *app) getMemory() *cobra.Command {
 	})
 }
 
-func (a *app) usage() *cobra.Command {
-	return a.command("usage NAME", "Show what each tier holds, beside its budget", cobra.ExactArgs(1),
-		func(ctx context.Context, rig *client.Client, args []string) error {
-			usage, err := rig.Usage(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return a.show(usage, func() {
-				table(a, []string{client.Working, client.Episodic, client.Semantic}, "", "TIER,BYTES,ENTRIES,PINNED,EVICTED,MAX AGE", func(tier string) []string {
-					u := usage.Tiers[tier]
-					return []string{
-						tier, unit.Bytes(u.Bytes) + " of " + unit.Bytes(u.MaxBytes), fmt.Sprintf("%d of %d", u.Count, u.MaxCount),
-						strconv.FormatInt(u.PinnedCount, 10), strconv.FormatInt(u.Evicted, 10),
-						ifKnown(u.MaxAge, func(d client.Duration) string { return unit.Duration(time.Duration(d)) }),
-					}
-				})
-			})
-		})
-}
+func fraction(x float64) string { return strconv.FormatFloat(x, 'f', 2, 64) }

@@ -98,6 +98,10 @@ func ifKnown[T any](value *T, format func(T) string) string {
 	return format(*value)
 }
 
+func counted[N int | int64](n N, one, several string) string {
+	return fmt.Sprintf("%d %s", n, choose(n == 1, one, several))
+}
+
 func choose(condition bool, yes, no string) string {
 	if condition {
 		return yes

@@ -36,7 +36,7 @@ func (a *app) roll(ctx context.Context, rig *client.Client, names []string, sett
 			_ = a.out.Flush() // a failure shows at the end
 		}
 	}
-	return a.show(done, func() { a.say("Restarted %s.", counted(len(queue), "instance")) })
+	return a.show(done, func() { a.say("Restarted %s.", counted(len(queue), "instance", "instances")) })
 }
 
 // rollingQueue returns the instances of the names, or all without any, less those that are stopped or have no process.

@@ -124,7 +124,8 @@ type request struct {
 	method, path string
 	query        query
 	body         any
-	repeatable   bool // harmless to apply twice, so it needs no key
+	stream       io.Reader // JSON Lines, in place of a body; it cannot be sent twice
+	repeatable   bool      // harmless to apply twice, so it needs no key
 }
 
 func call[T any](ctx context.Context, c *Client, r request) (result T, err error) {
@@ -174,7 +175,7 @@ func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) 
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(c.Patience - min(time.Since(began), slowRefusal))
 		}
-		if time.Until(giveUp) < pause {
+		if time.Until(giveUp) < pause || r.stream != nil {
 			return err
 		}
 		select {
@@ -190,13 +191,17 @@ func (c *Client) attempt(ctx context.Context, r request, body []byte, key string
 	if len(r.query) > 0 {
 		target += "?" + url.Values(r.query).Encode()
 	}
-	sent, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(body))
+	content, kind := io.Reader(bytes.NewReader(body)), "application/json"
+	if r.stream != nil {
+		content, kind = r.stream, "application/x-ndjson"
+	}
+	sent, err := http.NewRequestWithContext(ctx, r.method, target, content)
 	if err != nil {
 		return err
 	}
 	sent.Header.Set("Authorization", "Bearer "+c.token)
 	if r.method == http.MethodPost {
-		if sent.Header.Set("Content-Type", "application/json"); key != "" {
+		if sent.Header.Set("Content-Type", kind); key != "" {
 			sent.Header.Set("Idempotency-Key", key)
 		}
 	}

@@ -2,10 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"time"
 )
 
@@ -128,20 +124,8 @@ type LogQuery struct {
 
 // Logs calls each for every line of an entity's output, oldest first.
 func (c *Client) Logs(ctx context.Context, entity string, q LogQuery, each func(LogLine) error) error {
-	parameters := query{}.number("instance", q.Instance).number("tail", q.Tail).flag("follow", "true", q.Follow)
-	return c.do(ctx, get(parameters, "entities", entity, "logs"), func(body io.Reader) error {
-		for decoder := json.NewDecoder(body); ; {
-			var line LogLine
-			if err := decoder.Decode(&line); errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil { // not retried, since lines would be repeated
-				return fmt.Errorf("the log of %s broke off; rigd stopped, or the token no longer works: %w", entity, err)
-			}
-			if err := each(line); err != nil {
-				return err
-			}
-		}
-	})
+	parameters := query{}.number("instance", q.Instance).number("tail", q.Tail).on("follow", q.Follow)
+	return c.do(ctx, get(parameters, "entities", entity, "logs"), eachLine("the log of "+entity, each))
 }
 
 // Beat reports that the calling run is making progress.

@@ -72,7 +72,7 @@ type EventQuery struct {
 // Events returns a page of history, oldest first unless the query says otherwise.
 func (c *Client) Events(ctx context.Context, q EventQuery) (Events, error) {
 	return call[Events](ctx, c, get(q.query().with("type", q.Type).with("entity", q.Entity).
-		flag("since", q.Since.Format(time.RFC3339Nano), !q.Since.IsZero()).flag("order", "newest", q.Newest), "events"))
+		time("since", q.Since).flag("order", "newest", q.Newest), "events"))
 }
 
 // Reloaded says what a reload changed.

@@ -58,11 +58,7 @@ type Done struct {
 type query url.Values
 
 func (p Page) query() query {
-	q := query{}.with("cursor", p.Cursor)
-	if p.Limit != 0 {
-		q = q.number("limit", &p.Limit)
-	}
-	return q
+	return query{}.with("cursor", p.Cursor).nonzero("limit", int64(p.Limit))
 }
 
 func (q query) with(name, value string) query {
@@ -84,6 +80,16 @@ func (q query) flag(name, value string, set bool) query {
 		return q
 	}
 	return q.with(name, value)
+}
+
+func (q query) on(name string, set bool) query { return q.flag(name, "true", set) }
+
+func (q query) nonzero(name string, n int64) query {
+	return q.flag(name, strconv.FormatInt(n, 10), n != 0)
+}
+
+func (q query) time(name string, t time.Time) query {
+	return q.flag(name, t.Format(time.RFC3339Nano), !t.IsZero())
 }
 
 // route joins segments into a path. A name can never become a segment of another meaning.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -50,8 +49,7 @@ func (a *API) routeEntities() {
 	handle(a, operation("POST /v1/beat", "beat", "Report progress, from a run"), a.beat)
 
 	logs := operation("GET /v1/entities/{name}/logs", "logs", "Stream an entity's output, one JSON object a line")
-	line := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[client.LogLine](), true, "")
-	logs.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"application/x-ndjson": {Schema: line}}}}
+	logs.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: content[client.LogLine](a, ndjson)}}
 	huma.Register(a.huma, logs, a.logs)
 }
 

@@ -35,6 +35,7 @@ func (a *API) ServeForwarded(w http.ResponseWriter, r *http.Request) {
 		a.problem(r.Context(), fault.Unauthenticated.Errorf("the calling host named no caller")).write(w)
 		return
 	}
+	v.Holder.Sealed = a.Roster.Sealed()
 	a.dispatch(context.WithValue(r.Context(), callerKey{}, caller{Holder: v.Holder, runID: v.Run, forwarded: true}), w, r)
 }
 

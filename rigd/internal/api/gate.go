@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -71,7 +70,7 @@ type gate struct {
 }
 
 type visit struct {
-	grants []grant.Grant
+	holder grant.Holder
 	end    context.CancelCauseFunc
 }
 
@@ -95,7 +94,7 @@ func (a *API) admit(ctx context.Context, hash string) (context.Context, func(), 
 		g.byToken[hash] = map[*visit]struct{}{}
 	}
 	ctx, end := context.WithCancelCause(context.WithValue(ctx, callerKey{}, c))
-	v, stopExpiry := &visit{c.Grants, end}, func() bool { return false }
+	v, stopExpiry := &visit{c.Holder, end}, func() bool { return false }
 	if g.byToken[hash][v] = struct{}{}; !c.expires.IsZero() {
 		stopExpiry = time.AfterFunc(time.Until(c.expires), func() { end(fault.Unauthenticated.Errorf("this token has just expired")) }).Stop
 	}
@@ -119,7 +118,7 @@ func (a *API) Recheck() {
 		for v := range visits {
 			if err != nil {
 				v.end(err)
-			} else if slices.ContainsFunc(v.grants, func(g grant.Grant) bool { return !slices.Contains(c.Grants, g) }) {
+			} else if c.Lost(v.holder) {
 				v.end(fault.Unavailable.Errorf("the grants of %s changed during the request; make it again", c.Name))
 			}
 		}

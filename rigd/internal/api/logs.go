@@ -1,17 +1,13 @@
 package api
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities"
@@ -22,8 +18,6 @@ import (
 )
 
 const (
-	// streamTimeout is how long a reader of logs may take no bytes.
-	streamTimeout = time.Minute
 	// maxMergedTail bounds the lines that are held to find the end of several hosts' logs.
 	maxMergedTail = 10_000
 	redialEvery   = time.Second
@@ -48,28 +42,16 @@ func (a *API) logs(ctx context.Context, in *logsInput) (*huma.StreamResponse, er
 	if err != nil {
 		return nil, a.problem(ctx, err)
 	}
-	return &huma.StreamResponse{Body: func(stream huma.Context) {
-		_, w := humago.Unwrap(stream)
-		w.Header().Set("Content-Type", "application/x-ndjson")
-		out := bufio.NewWriterSize(patientWriter{w}, 32<<10)
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		sink := logSink{
-			func(line client.LogLine) error { return encoder.Encode(line) },
-			func() { _ = cmp.Or(out.Flush(), http.NewResponseController(w).Flush()) }, // the next Encode reports it
-		}
-		switch {
+	return streamOf(func(line func(client.LogLine) error, pause func()) error {
+		switch sink := (logSink{line, pause}); {
 		case callerOf(ctx).forwarded:
-			err = a.ownLogs(ctx, in, sink.marking())
+			return a.ownLogs(ctx, in, sink.marking())
 		case hosts == nil:
-			err = a.ownLogs(ctx, in, sink)
+			return a.ownLogs(ctx, in, sink)
 		default:
-			err = a.mergeLogs(ctx, hosts, in, sink)
+			return a.mergeLogs(ctx, hosts, in, sink)
 		}
-		if err != nil {
-			panic(http.ErrAbortHandler) // net/http's way to break a reply off, so that it cannot pass for a whole one
-		}
-	}}, nil
+	}), nil
 }
 
 // logHosts returns the hosts that may have an entity's output, or nil if this one alone may.
@@ -217,18 +199,4 @@ func (a *API) readLogs(ctx context.Context, h fleet.Host, in logsInput, kept, fr
 		case <-time.After(redialEvery):
 		}
 	}
-}
-
-// patientWriter gives each write its own deadline, so that a stream may last and a stalled reader may not.
-// The deadline is lifted afterwards, since over HTTP/2 it would end a stream that is merely quiet.
-type patientWriter struct{ http.ResponseWriter }
-
-func (w patientWriter) Write(p []byte) (n int, err error) {
-	control := http.NewResponseController(w.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(streamTimeout))
-	if n, err = w.ResponseWriter.Write(p); err == nil {
-		err = control.Flush()
-	}
-	_ = control.SetWriteDeadline(time.Time{})
-	return n, err
 }

@@ -109,6 +109,9 @@ func (a *API) prepare(ctx context.Context, w http.ResponseWriter, r *http.Reques
 	if err := checkURL(r.URL); err != nil || r.Method != http.MethodPost {
 		return ctx, err
 	}
+	if r.URL.Path == importPath {
+		return context.WithValue(ctx, streamKey{}, patientReader{r.Body, http.NewResponseController(w)}), nil
+	}
 	text, err := readBody(w, r)
 	if err != nil {
 		return ctx, err

@@ -63,6 +63,7 @@ type daemon struct {
 	recorder     *journal.Recorder
 	tokens       *identity.Tokens
 	roster       *roster.Roster
+	directory    *directory
 	loom         *loom.Loom
 	spool        *loom.Spool
 	agora        *agora.Agora

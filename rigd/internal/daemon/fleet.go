@@ -190,7 +190,7 @@ func (d *daemon) runFleet(ctx context.Context) {
 
 // assigned puts an assignment in force.
 func (d *daemon) assigned(a fleet.Assignment) {
-	d.roster.Set(a.Config, a.Known)
+	d.roster.Set(a.Config, a.Known, a.Loom)
 	d.api.Recheck()
 	d.entities.Apply(a.Assignment)
 	d.declare(a)

@@ -66,14 +66,20 @@ func (d *daemon) openServices(ctx context.Context, c *configs.Config) (err error
 		return err
 	}
 	d.onClose(d.roster.SaveSightings)
-	d.loom, d.agora = loom.New(d.shared, d.roster, time.Now), agora.New(d.shared, d.roster, time.Now)
+	d.directory = &directory{Roster: d.roster, known: map[string]knownSecrets{}}
+	d.loom, d.agora = loom.New(d.shared, d.directory, time.Now), agora.New(d.shared, d.roster, time.Now)
+	d.onClose(func() {
+		ctx, cancel := context.WithTimeout(ctx, contactWait)
+		defer cancel()
+		_ = d.loom.SaveUses(ctx) // they only guide eviction
+	})
 	d.spool, err = d.loom.OpenSpool(ctx, d.host)
 	return err
 }
 
 // runServices starts the loops that use the shared store.
 func (d *daemon) runServices(ctx context.Context, c *configs.Config) {
-	loops := []func(context.Context, zerolog.Logger){d.agora.Run, d.spool.Run}
+	loops := []func(context.Context, zerolog.Logger){d.agora.Run, d.spool.Run, loom.Chores{Loom: d.loom, Mine: d.doesChores, Sweep: d.sweep}.Run}
 	for _, source := range []*store.Store{d.host, d.shared} {
 		loops = append(loops, d.agora.NewBridge(source, c.Host, func() []configs.BridgeRule { return d.roster.Config().Bridge }).Run)
 	}
@@ -94,7 +100,7 @@ func (d *daemon) supervise(ctx context.Context, c *configs.Config) error {
 	d.watchdog = watchdog.New(d.recorder, c.Watchdog.Interval.Duration())
 	d.ended.wake = make(chan struct{}, 1)
 	assignment := d.fleet.Assignment()
-	d.roster.Set(c, assignment.Known)
+	d.roster.Set(c, assignment.Known, assignment.Loom)
 	d.entities, err = entities.Open(ctx, entities.Options{
 		Host: c.Host, DataDir: string(c.DataDir), URL: "http://" + c.Listen, Keeper: keeper, Environ: os.Environ(),
 		Store: d.host, Recorder: d.recorder, Log: d.Log, Random: rand.Float64,

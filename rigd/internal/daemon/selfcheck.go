@@ -58,7 +58,8 @@ func (s selfChecks) loom(ctx context.Context) error {
 	if err == nil && !slices.ContainsFunc(found.Memories, func(m client.Memory) bool { return m.ID == id }) {
 		err = errors.New("a search did not find a memory that was just stored")
 	}
-	return errors.Join(err, s.client.Forget(ctx, id))
+	_, forgetErr := s.client.Forget(ctx, id)
+	return errors.Join(err, forgetErr)
 }
 
 // agora sends a message, receives it and acknowledges it.

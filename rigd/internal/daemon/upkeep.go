@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	sweepEvery = time.Minute
-	pruneEvery = 10 * time.Minute
+	upkeepEvery = time.Minute
+	pruneEvery  = 10 * time.Minute
 	// bridgeAllowance is how long a host has to bridge its events of a fleet's journal before they may be pruned.
 	bridgeAllowance = 10 * time.Minute
 	// settleDelay keeps the bookkeeping for a run that ended off the CPU while its replacement starts.
@@ -23,22 +23,16 @@ const (
 	maxUnsettled = 10_000
 )
 
-// keepUp holds budgets and retention where no write does.
+// keepUp holds retention where no write does.
 func (d *daemon) keepUp(ctx context.Context) {
 	var pruned time.Time
-	ticker := time.NewTicker(sweepEvery)
+	ticker := time.NewTicker(upkeepEvery)
 	defer ticker.Stop()
 	for {
-		if d.doesChores() {
-			if err := d.loom.Sweep(ctx); ctx.Err() == nil {
-				d.warn(err, "cannot bring memories within their budgets")
-			}
-		}
+		d.directory.noteSecrets()
 		select {
 		case <-ctx.Done():
 			return
-		case <-d.sweep:
-			continue
 		case <-ticker.C:
 		}
 		if now := time.Now(); now.Sub(pruned) >= pruneEvery {
@@ -62,7 +56,7 @@ func (d *daemon) prune(ctx context.Context, now time.Time) error {
 		relayed, err = journal.Relayed(ctx, d.host, d.shared)
 		passedOn = min(passedOn, relayed)
 	}
-	errs := []error{err, d.entities.Prune(ctx, now), d.spool.Prune(ctx), journal.Prune(ctx, d.host, now, passedOn), d.host.PruneOperations(ctx, now)}
+	errs := []error{err, d.entities.Prune(ctx, now), d.spool.Purge(ctx), journal.Prune(ctx, d.host, now, passedOn), d.host.PruneOperations(ctx, now)}
 	if !d.doesChores() {
 		return errors.Join(errs...)
 	}
@@ -71,7 +65,7 @@ func (d *daemon) prune(ctx context.Context, now time.Time) error {
 	} else {
 		passedOn, err = d.bridged(ctx, d.shared)
 	}
-	return errors.Join(append(errs, err, d.agora.Prune(ctx), journal.Prune(ctx, d.shared, now, passedOn), d.shared.PruneOperations(ctx, now))...)
+	return errors.Join(append(errs, err, d.loom.Prune(ctx), d.agora.Prune(ctx), journal.Prune(ctx, d.shared, now, passedOn), d.shared.PruneOperations(ctx, now))...)
 }
 
 func (d *daemon) bridged(ctx context.Context, source *store.Store) (int64, error) {

@@ -16,6 +16,7 @@ type Assignment struct {
 	entities.Assignment
 	Config *configs.Config
 	Known  []configs.Entity // every entity of the fleet, by name
+	Loom   configs.Loom
 }
 
 // Declare puts a new configuration in force, as far as that needs no shared store.
@@ -54,6 +55,7 @@ func (f *Fleet) assign() {
 // assignment needs f.mu.
 func (f *Fleet) assignment() Assignment {
 	v, a := f.View(), Assignment{Config: f.config.Load()}
+	a.Loom = f.loom(v, a.Config)
 	leased, leasedHere := map[string]bool{}, map[string]bool{}
 	for _, l := range v.Leases {
 		leased[l.Entity] = leased[l.Entity] || l.Host != ""

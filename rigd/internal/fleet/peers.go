@@ -32,8 +32,14 @@ func (f *Fleet) Alive(h Host) bool {
 
 // Steward reports whether the fleet's chores fall to this host. They are safe to do twice, so a hint decides.
 func (f *Fleet) Steward() bool {
+	_, other := f.OtherSteward()
+	return !other
+}
+
+// OtherSteward returns the host to which the chores fall, unless that is this one.
+func (f *Fleet) OtherSteward() (Host, bool) {
 	first, ok := f.View().find(f.Alive)
-	return !ok || first.ID == f.id
+	return first, ok && first.ID != f.id
 }
 
 // Others returns the other hosts, by name.

@@ -111,7 +111,7 @@ func (f *Fleet) checkFitness() {
 }
 
 func (f *Fleet) report() Report {
-	r := Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems}
+	r := Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems, Loom: reportLoom(f.config.Load())}
 	for _, own := range f.config.Load().Entities {
 		if row := f.View().Specs[own.Name]; own.Movable() && row != nil && row.Source != f.id {
 			r.Seconds = append(r.Seconds, own.Name)

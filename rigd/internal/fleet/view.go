@@ -77,7 +77,8 @@ type Report struct {
 	// Fitness has each movable entity that names the host, with what keeps it from running there, or "".
 	Fitness map[string]string `json:"fitness,omitempty"`
 	// Seconds are the movable entities that its file declares too, whose source is another's.
-	Seconds []string `json:"seconds,omitempty"`
+	Seconds []string   `json:"seconds,omitempty"`
+	Loom    LoomReport `json:"loom,omitzero"`
 }
 
 // Spec is a registered name.

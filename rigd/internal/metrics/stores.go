@@ -19,12 +19,21 @@ func (s Sources) memory(out scrape) {
 	evicted := out.counter("rig_memory_evictions_total", "Memories evicted from a tier.", "entity", "tier")
 	all, _ := s.Loom.AllUsage(ctx) // the loom capability shows a failure
 	for _, u := range all {
-		if tier := string(u.Tier); !ident.IsSelfCheck(u.Entity) && s.Fleet.Reports(u.Entity) {
+		if tier := string(u.Shelf); !ident.IsSelfCheck(u.Entity) && s.Fleet.Reports(u.Entity) {
 			bytes(float64(u.Bytes), u.Entity, tier)
 			budget(float64(u.Budget.MaxBytes), u.Entity, tier)
 			entries(float64(u.Count), u.Entity, tier)
 			evicted(float64(u.Evicted), u.Entity, tier)
 		}
+	}
+	if !s.Fleet.Steward() {
+		return
+	}
+	if budget := s.Roster.Loom().MaxBytes; budget > 0 {
+		out.gauge("rig_memory_store_budget_bytes", "What all memories together may hold.")(float64(budget))
+	}
+	if n, known, _ := s.Loom.Unembedded(ctx); known {
+		out.gauge("rig_memory_unembedded", "Memories that wait for a vector.")(float64(n))
 	}
 }
 

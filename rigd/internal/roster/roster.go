@@ -42,6 +42,8 @@ type edition struct {
 	config   *configs.Config
 	entities []configs.Entity
 	members  map[string]member
+	loom     configs.Loom
+	sealed   []string
 }
 
 type member struct {
@@ -57,7 +59,7 @@ type sighting struct {
 // Open returns a roster that has no entities yet. people lists those who hold a token in a role.
 func Open(ctx context.Context, c *configs.Config, people func() []string, host *store.Store, recorder *journal.Recorder) (*Roster, error) {
 	r := &Roster{people: people, recorder: recorder, seen: map[string]sighting{}}
-	r.Set(c, nil)
+	r.Set(c, nil, c.Loom)
 	stored, err := store.Select(ctx, host, store.Current, store.SQL(`SELECT entity, at FROM sightings`),
 		func(s *sighting) []any { return []any{&s.entity, &s.at} })
 	for _, s := range stored {
@@ -66,10 +68,11 @@ func Open(ctx context.Context, c *configs.Config, people func() []string, host *
 	return r, err
 }
 
-// Set puts the host's configuration in force, with the specs of every entity in the fleet.
-func (r *Roster) Set(c *configs.Config, entities []configs.Entity) {
+// Set puts the host's configuration in force, with the specs of every entity in the fleet, and its settings of Loom.
+func (r *Roster) Set(c *configs.Config, entities []configs.Entity, loom configs.Loom) {
 	self := configs.DefaultEntity()
-	self.Name, self.Memory.Episodic.MaxCount = ident.SelfCheck(c.Host), 8
+	self.Name, self.Memory.Episodic.MaxCount, self.Memory.Consolidate = ident.SelfCheck(c.Host), 8, nil
+	var sealed []string
 	members := map[string]member{self.Name: {spec: &self}}
 	for i := range entities {
 		m := member{spec: &entities[i]}
@@ -77,9 +80,11 @@ func (r *Roster) Set(c *configs.Config, entities []configs.Entity) {
 			grants, _ := grant.Parse(text) // checked with the configuration
 			m.grants = append(m.grants, grants...)
 		}
-		members[m.spec.Name] = m
+		if members[m.spec.Name] = m; m.spec.Memory.PrivateInContext {
+			sealed = append(sealed, m.spec.Name)
+		}
 	}
-	r.current.Store(&edition{c, entities, members})
+	r.current.Store(&edition{c, entities, members, loom, sealed})
 }
 
 // Config returns the configuration in force.
@@ -118,12 +123,12 @@ func (r *Roster) Holder(name string, role grant.Role) (grant.Holder, error) {
 	case role == grant.Entity && !declared:
 		return grant.Holder{}, fault.Unauthenticated.Errorf("this token is for %s, which is no longer declared", name)
 	case role == grant.Entity:
-		return grant.Holder{Name: name, Role: role, Grants: m.grants}, nil
+		return grant.Holder{Name: name, Role: role, Grants: m.grants, Sealed: r.Sealed()}, nil
 	case declared: // the person would get the entity's inbox and private memory
 		return grant.Holder{}, fault.Unauthenticated.Errorf("this token is for a person named %s, and an entity has that name; "+
 			"rename the entity, or use a token under another name", name)
 	}
-	return grant.Holder{Name: name, Role: role, Grants: role.Grants()}, nil
+	return grant.Holder{Name: name, Role: role, Grants: role.Grants(), Sealed: r.Sealed()}, nil
 }
 
 // Saw notes a call from an entity, if it is external.
