@@ -893,6 +893,11 @@ components:
         key:
           description: In the working and semantic tiers, a write supersedes the entry with its key.
           type: string
+        origins:
+          additionalProperties:
+            $ref: "#/components/schemas/Origin"
+          description: "In an export: where its sources came from."
+          type: object
         pinned:
           description: Never evict it, and put it in every context.
           type: boolean
@@ -1132,6 +1137,14 @@ components:
             - watcher
           type: string
       type: object
+    Origin:
+      additionalProperties: false
+      properties:
+        first_version:
+          type: string
+        run:
+          type: string
+      type: object
     Outcome:
       additionalProperties: false
       properties:
@@ -1303,6 +1316,10 @@ components:
       properties:
         derived:
           description: Those that went with them, because they cite them.
+          format: int64
+          type: integer
+        lost:
+          description: Other episodes, evicted before, whose only record was a model's summary that went.
           format: int64
           type: integer
         removed:
@@ -1528,6 +1545,11 @@ components:
         key:
           description: In the working and semantic tiers, a write supersedes the entry with its key.
           type: string
+        origins:
+          additionalProperties:
+            $ref: "#/components/schemas/Origin"
+          description: "In an export: where its sources came from."
+          type: object
         pinned:
           description: Never evict it, and put it in every context.
           type: boolean
@@ -1584,6 +1606,10 @@ components:
     Stored:
       additionalProperties: false
       properties:
+        exposed:
+          description: Memories of others, or in spaces, that cite one which has just become private. They stay open.
+          format: int64
+          type: integer
         id:
           type: string
         known:

@@ -81,6 +81,10 @@ func TestOptingInToPrivateContextMakesLogsTheOwners(t *testing.T) {
 	if made := got(operator.Context(t.Context(), client.ContextQuery{Entity: "ada"})).must(t); made.Text != "" {
 		t.Errorf("an operator's context is %q", made.Text)
 	}
+	h.configure(fmt.Sprintf(spec, false))
+	h.end(syscall.SIGTERM)
+	h.start()
+	refused(t, operator.Logs(t.Context(), "ada", client.LogQuery{}, nil), 403, "has or had")
 }
 
 func TestImportAndExportThroughRigctl(t *testing.T) {

@@ -11,8 +11,10 @@ import (
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/model"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom/internal/extract"
+	"github.com/rig/rig/loom/internal/words"
 )
 
 const (
@@ -102,10 +104,12 @@ func (c *condenser) news(ctx context.Context, group []Memory) ([]extract.Episode
 
 // digest asks the model, if there is one and it has not failed in this step, and otherwise makes an extract.
 func (c *condenser) digest(ctx context.Context, episodes []extract.Episode, report *condensed) (extract.Digest, error) {
-	fallback := extract.Digest{Summary: extract.Summary(episodes)}
+	fallback := extract.Summary(episodes)
 	if configured := c.directory.Loom().Model; configured != nil && c.done.Notice == "" && fallback.Summary != "" {
 		reply, err := endpoint(configured).Chat(ctx, extract.Instructions, extract.Prompt(episodes))
-		if err != nil && (c.patient || ctx.Err() != nil) {
+		if model.Refused(err) { // as for a group that is too long for it, which waiting would not cure
+			report.Reason = err.Error()
+		} else if err != nil && (c.patient || ctx.Err() != nil) {
 			return fallback, err
 		} else if err != nil {
 			c.done.Notice = err.Error()
@@ -127,7 +131,7 @@ func (c *condenser) keep(ctx context.Context, group []Memory, digest extract.Dig
 	}
 	among := store.Among("seq", seqs)
 	kept, err := change(ctx, c.Loom, c.entity, store.Operation{}, false, func(room room) (condensed, []store.Statement, error) {
-		made, err := c.products(ctx, group, digest, room)
+		made, err := c.products(ctx, group, digest, report.Model, room)
 		statements := []store.Statement{
 			store.Expect("counter", turnCounter, c.turn.epoch),
 			store.GuardThat("unchanged", store.SQL(`(SELECT count(*) = ? FROM memories WHERE shelf IN ('episodic', 'backlog') AND NOT condensed AND private = ? AND`,
@@ -155,8 +159,8 @@ func (c *condenser) keep(ctx context.Context, group []Memory, digest extract.Dig
 	return err
 }
 
-// products returns the memories that a digest comes to: the facts that are new, and then the summary.
-func (c *condenser) products(ctx context.Context, group []Memory, digest extract.Digest, room room) (made []Memory, err error) {
+// products returns the memories that a digest comes to: the facts that are new, and then the summary. by is the model, if one wrote it.
+func (c *condenser) products(ctx context.Context, group []Memory, digest extract.Digest, by string, room room) (made []Memory, err error) {
 	if digest.Summary == "" {
 		return nil, nil
 	}
@@ -180,6 +184,14 @@ func (c *condenser) products(ctx context.Context, group []Memory, digest extract
 		}
 	}
 	summary := c.derive(Summary, digest.Summary, group)
+	// Redaction can join lines, and then it is no longer known which is whose.
+	if summary.Author = words.Head(by, maxLabel); strings.Count(summary.Text, "\n")+1 == len(digest.Lines) {
+		var quoted []string
+		for _, i := range digest.Lines {
+			quoted = append(quoted, group[i].ID)
+		}
+		summary.Author, summary.Sources = extractAuthor, union(quoted, summary.Sources)
+	}
 	return append(made, summary), cmp.Or(err, summary.checkFits(room.budgets, room.now))
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/store"
+	"github.com/rig/rig/loom/internal/words"
 )
 
 // Correction is a new version of a memory. What it leaves at zero stays as it was.
@@ -44,6 +45,7 @@ func (l *Loom) Correct(ctx context.Context, caller grant.Holder, id string, c Co
 	if err != nil {
 		return Stored{}, err
 	}
+	w.Origins = former.Origins
 	if w.Supersedes, w.Uses, w.Condensed = id, former.Uses, former.Condensed && w.Text == former.Text; w.Tier != Episodic && w.Tier != Summary {
 		w.At = w.CreatedAt // an episode keeps its place in time, and other entries are as new as their last version
 	}
@@ -53,14 +55,18 @@ func (l *Loom) Correct(ctx context.Context, caller grant.Holder, id string, c Co
 		if m.Tier == Semantic && m.Key == "" && m.digest() != former.digest() {
 			statements = slices.Insert(statements, 1, noTwin("distinct", caller, m))
 		}
-		if m.Tier == Episodic && m.Text != former.Text {
-			statements = append(statements, former.outdateSummaries(m)...)
+		stored, added := Stored{ID: m.ID, Redacted: w.redacted}, []Memory{}
+		if m.Tier == Episodic && m.Text != former.Text && err == nil {
+			var more []store.Statement
+			added, more, err = l.outdateSummaries(ctx, former, m)
+			statements = append(statements, more...)
 		}
-		if m.Private && !former.Private {
-			statements = append(statements, store.SQL(`UPDATE memories SET private = 1 WHERE NOT private AND +entity = ? AND seq IN (SELECT seq FROM (`, m.Entity).
-				Join(derivation(former.versions("id"))).Append(`))`))
+		if m.Private && !former.Private && err == nil {
+			open := store.SQL(`NOT private AND seq IN (SELECT seq FROM (`).Join(derivation(former.lineIDs())).Append(`))`)
+			statements = append(statements, store.SQL(`UPDATE memories SET private = 1 WHERE +entity = ? AND`, m.Entity).Join(open))
+			stored.Exposed, err = store.Value[int](ctx, l.store, store.Current, store.SQL(`SELECT count(*) FROM memories WHERE +entity != ? AND`, m.Entity).Join(open))
 		}
-		return Stored{ID: m.ID, Redacted: w.redacted}, append(statements, room.after(ctx, m)...), err
+		return stored, append(statements, room.after(ctx, append(added, m)...)...), err
 	})
 	switch {
 	case store.Tripped(err, "current"):
@@ -71,13 +77,32 @@ func (l *Loom) Correct(ctx context.Context, caller grant.Holder, id string, c Co
 	return stored, w.explain(err)
 }
 
-// outdateSummaries retires the summaries of an episode that next corrects, and has their episodes condensed again.
-func (m Memory) outdateSummaries(next Memory) []store.Statement {
-	summaries := store.SQL(`shelf = 'summary' AND +entity = ? AND seq IN (SELECT seq FROM memory_sources WHERE source IN (`, m.Entity).Join(m.versions("id")).Append(`))`)
-	return []store.Statement{
-		uncondense(summaries),
-		store.SQL(`UPDATE memories SET state = 'superseded', current_until = ? WHERE`, next.CurrentFrom).Join(summaries),
+// outdateSummaries retires the summaries of an episode that next corrects, and has their episodes condensed again. What one
+// says of episodes that were evicted goes on in a new summary: their own lines, or else its whole text with the correction.
+func (l *Loom) outdateSummaries(ctx context.Context, former, next Memory) (added []Memory, statements []store.Statement, err error) {
+	const maxQuoted = 500
+	summaries := store.SQL(`+shelf = 'summary' AND +entity = ? AND seq IN (SELECT seq FROM memory_sources WHERE source IN (`, former.Entity).Join(former.lineIDs()).Append(`))`)
+	remnants, err := l.remnants(ctx, summaries, setOf(append(former.line(), former.ID)))
+	statements = []store.Statement{uncondense(summaries), store.SQL(`UPDATE memories SET state = 'superseded', current_until = ? WHERE`, next.CurrentFrom).Join(summaries)}
+	for _, r := range remnants {
+		m, worth := l.salvage(r)
+		if !r.divisible() {
+			m.Text, m.Tags, m.Sources, m.Supersedes = r.of.Text+"\nCorrected since: "+words.Head(next.Text, maxQuoted), r.of.Tags, r.of.Sources, r.of.ID
+			m.Private, worth = m.Private || next.Private, len(r.episodes) > 0
+		}
+		if statements = slices.Insert(statements, 0, r.of.stillCurrent(raced)); worth {
+			added, statements = append(added, m), append(statements, m.insert()...)
+		}
 	}
+	return added, statements, err
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
 }
 
 // uncondense has the episodes that some summaries cite condensed again, as far as they are still there.

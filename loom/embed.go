@@ -2,6 +2,7 @@ package loom
 
 import (
 	"context"
+	"sync"
 
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/journal"
@@ -16,9 +17,11 @@ const (
 	// A memory is embedded by its first maxEmbedded bytes, or by minEmbedded if the model cannot take that many.
 	maxEmbedded, minEmbedded = 2000, 250
 	// probeText goes with every call. A name can be given to another model, and then its vector changes.
-	probeText  = "The supplier ships on Fridays."
-	sameModel  = 0.98
-	embeddable = `entity NOT GLOB '@*' AND state != 'evicted' AND (tier != 'working' OR state = 'current')`
+	probeText = "The supplier ships on Fridays."
+	sameModel = 0.98
+	// maxStumbles is how often the service may fail on one memory alone before that is done without a vector.
+	maxStumbles = 3
+	embeddable  = `entity NOT GLOB '@*' AND state != 'evicted' AND (tier != 'working' OR state = 'current')`
 )
 
 // embedder is the model whose vectors the store has, and how far they go. Memories are embedded in the order of seq.
@@ -77,8 +80,10 @@ func (l *Loom) Embed(ctx context.Context) (more bool, err error) {
 	}
 	service := endpoint(configured)
 	probe, rows, made, err := embedSome(ctx, service, rows)
-	if err != nil {
+	if err != nil && rows == nil {
 		l.meanings.fail(err, l.now())
+		return false, err
+	} else if err != nil && l.stumbled(rows[0].seq) < maxStumbles { // the service works, so searches go on using it
 		return false, err
 	}
 	statements := []store.Statement{store.Guard(raced, `coalesce((SELECT generation = ? AND reached = ? FROM memory_embedder), true)`, e.generation, e.reached)}
@@ -93,16 +98,36 @@ func (l *Loom) Embed(ctx context.Context) (more bool, err error) {
 	return err == nil, err
 }
 
+// stumble counts the failures in a row on one memory.
+type stumble struct {
+	sync.Mutex
+	seq   int64
+	times int
+}
+
+func (l *Loom) stumbled(seq int64) int {
+	l.stumble.Lock()
+	defer l.stumble.Unlock()
+	if l.stumble.seq != seq {
+		l.stumble.seq, l.stumble.times = seq, 0
+	}
+	l.stumble.times++
+	return l.stumble.times
+}
+
 // embedSome embeds as many of the rows as the service takes at once. A row that it refuses
 // even alone and shortened is done without a vector, or it would hold up all that follow.
+// One on which it fails in another way, while it works for other text, is returned with the error.
 func embedSome(ctx context.Context, service model.Endpoint, rows []unembedded) (probe vectors.Vector, done []unembedded, made []vectors.Vector, err error) {
 	for limit := maxEmbedded; ; {
 		texts := make([]string, len(rows))
 		for i, row := range rows {
 			texts[i] = words.Head(row.text, limit)
 		}
-		if probe, made, err = embed(ctx, service, texts); err == nil || len(rows) == 0 {
-			return probe, rows, made, err
+		if probe, made, err = embed(ctx, service, texts); err == nil {
+			return probe, rows, made, nil
+		} else if len(rows) == 0 {
+			return probe, nil, nil, err
 		}
 		var down error
 		switch probe, _, down = embed(ctx, service, nil); {
@@ -115,7 +140,7 @@ func embedSome(ctx context.Context, service model.Endpoint, rows []unembedded) (
 		case model.Refused(err):
 			return probe, rows, nil, nil
 		default:
-			return probe, nil, nil, err
+			return probe, rows, nil, err
 		}
 	}
 }

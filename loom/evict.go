@@ -83,7 +83,7 @@ func (r room) refusal(err error) error {
 	case !ours:
 		return nil
 	case what == "store":
-		return fault.OverBudget.Errorf("cannot store this: it and the pinned entries of all entities exceed the store's budget of %d bytes; "+
+		return fault.OverBudget.Errorf("cannot store this: pinned entries leave it no share of the store's budget of %d bytes; "+
 			"forget some, or raise loom.max_bytes", r.storeMax)
 	case what == "entity":
 		return fault.OverBudget.Errorf("cannot store this in the memory of %s: it and the pinned entries exceed the budget of %d bytes; "+
@@ -212,11 +212,12 @@ func (t total) excess(column string) store.Statement {
 // owed shares the excess out by cutting the largest shelves down to one level, so that a
 // busy entity cannot push out the memory of a quiet one. With the k largest cut, that level
 // is their sum less the excess, over k; and the true k is the one that gives the highest.
+// To a pinned write, the store counts its shelf with the pins, so that pinning is no way to push others out.
 func (t total) owed(spare string) store.Statement {
 	return store.SQL(`WITH excess (bytes) AS MATERIALIZED (SELECT`).Join(t.excess("bytes")).Append(`),
 		loose AS MATERIALIZED (SELECT entity, shelf, u.bytes - pinned_bytes -
-				coalesce((SELECT bytes FROM memories WHERE id = ? AND +entity = u.entity AND shelf = u.shelf AND NOT held), 0) AS bytes
-			FROM excess CROSS JOIN memory_usage u WHERE excess.bytes > 0 AND`, spare).Join(t.scope).Append(`),
+				coalesce((SELECT iif(held, -pinned_bytes * ?, bytes) FROM memories WHERE id = ? AND +entity = u.entity AND shelf = u.shelf), 0) AS bytes
+			FROM excess CROSS JOIN memory_usage u WHERE excess.bytes > 0 AND`, t.name == "store", spare).Join(t.scope).Append(`),
 		levels AS (SELECT (sum(bytes) OVER larger - (SELECT bytes FROM excess)) / count(*) OVER larger AS level FROM loose
 			WINDOW larger AS (ORDER BY bytes DESC ROWS UNBOUNDED PRECEDING))
 		SELECT entity, shelf, bytes - (SELECT max(level) FROM levels) AS bytes, 0 AS count FROM loose WHERE (SELECT max(level) FROM levels) >= 0 OR ? = ''`, spare)

@@ -72,13 +72,14 @@ func noTwin(guard string, caller grant.Holder, m Memory) store.Statement {
 // gains reports whether stating a fact again adds something to it, so that it needs a new version.
 func (m Memory) gains(d Draft) bool {
 	return d.Pinned && !m.Pinned || d.Key != "" && m.Key == "" || len(union(m.Tags, d.Tags)) > len(union(m.Tags, nil)) ||
+		len(m.Sources) < maxSources && len(union(append(m.Sources, m.ID), d.Sources)) > len(union(append(m.Sources, m.ID), nil)) ||
 		d.Importance != nil && *thousandths(d.Importance) > *thousandths(m.Importance)
 }
 
 // merged returns next, which was made from d, as the version that follows m.
 func (m Memory) merged(next Memory, d Draft) Memory {
 	next.Supersedes, next.Key, next.Pinned, next.Uses = m.ID, cmp.Or(d.Key, m.Key), m.Pinned || d.Pinned, m.Uses+1
-	next.Tags, next.Sources = union(m.Tags, d.Tags), union(m.Sources, d.Sources)
+	next.Tags, next.Sources, next.Origins = union(m.Tags, d.Tags), union(m.Sources, d.Sources), m.Origins
 	next.Importance, next.Confidence = new(max(*m.Importance, *cmp.Or(d.Importance, m.Importance))), cmp.Or(d.Confidence, m.Confidence)
 	next.Sources = next.Sources[:min(len(next.Sources), maxSources)]
 	return next

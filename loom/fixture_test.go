@@ -207,7 +207,7 @@ func (f *fixture) audit() {
 			`SELECT entity, shelf, sum(bytes), count(*), sum(words), sum(held * bytes), sum(held) FROM memories GROUP BY 1, 2`),
 		"index": differs(`SELECT doc / 512, doc / 256 % 2, doc / 128 % 2, term FROM audited`,
 			`SELECT seq, state = 'current', private, value FROM memories, json_each('["' || replace(terms, ' ', '","') || '"]') WHERE state != 'evicted'`),
-		"sources": differs(`SELECT source, seq FROM memory_sources`, `SELECT value, seq FROM memories, json_each(sources)`),
+		"sources": differs(`SELECT source, seq FROM memory_sources`, `SELECT * FROM (SELECT value, seq FROM memories, json_each(sources) UNION SELECT o.key || ' ' || atom, seq FROM memories, json_tree(origins) o WHERE type = 'text')`),
 		"vectors": `EXISTS (SELECT seq FROM memory_vectors EXCEPT SELECT seq FROM memories)`,
 		"scratch": `EXISTS (SELECT 1 FROM memory_evicting UNION ALL SELECT 1 FROM memory_leaving)`,
 	} {

@@ -17,6 +17,7 @@ type Removal struct {
 	Removed  int64 // what was named, with its earlier versions
 	Derived  int64 // what cites that
 	Withheld int64 // what stays, because the caller may not remove it
+	Lost     int64 // evicted episodes whose only record was a model's summary that went
 }
 
 // derivation selects the seq of each memory that has one of some ids, or cites one, however indirectly.
@@ -31,27 +32,49 @@ func derivation(ids store.Statement) store.Statement {
 type doomed struct {
 	id, entity string
 	derived    bool
+	remnant    *remnant // of a summary that goes for some of its episodes
 }
 
-// doom returns the memories with some ids and what derives from them, newest first, as far as the caller may remove them.
-// A private memory goes with an open one that it cites, or it would keep the text.
-func (l *Loom) doom(ctx context.Context, caller grant.Holder, ids store.Statement) (list []doomed, r Removal, err error) {
-	all, err := store.Select(store.Patiently(ctx), l.store, store.Current,
-		store.SQL(`SELECT id, entity, derived FROM (`).Join(derivation(ids)).Append(`) CROSS JOIN memories USING (seq) ORDER BY seq DESC`),
+// sentence is what a removal comes to, as things stand.
+type sentence struct {
+	Removal
+	list []doomed // newest first
+}
+
+// doom returns the memories with some ids and what derives from them, as far as the caller may remove them. A private memory
+// goes with an open one that it cites, or it would keep the text. If run is given, the ids include some that only derive from its own.
+func (l *Loom) doom(ctx context.Context, caller grant.Holder, ids store.Statement, run string) (s sentence, err error) {
+	ctx = store.Patiently(ctx)
+	all, err := store.Select(ctx, l.store, store.Current,
+		store.SQL(`SELECT id, entity, derived OR run != coalesce(nullif(?, ''), run) FROM (`, run).Join(derivation(ids)).Append(`) CROSS JOIN memories USING (seq) ORDER BY seq DESC`),
 		func(d *doomed) []any { return []any{&d.id, &d.entity, &d.derived} })
+	leaving, idsErr := store.Values[string](ctx, l.store, store.Current, ids)
+	var derived []string
 	for _, d := range all {
-		switch {
+		switch leaving = append(leaving, d.id); {
 		case require(caller, grant.MemoryWrite, d.entity) != nil:
-			r.Withheld++
+			s.Withheld++
 			continue
 		case d.derived:
-			r.Derived++
+			s.Derived, derived = s.Derived+1, append(derived, d.id)
 		default:
-			r.Removed++
+			s.Removed++
 		}
-		list = append(list, d)
+		s.list = append(s.list, d)
 	}
-	return list, r, err
+	if err = cmp.Or(err, idsErr); err != nil || derived == nil {
+		return s, err
+	}
+	if run != "" {
+		leaving = append(leaving, runSource(run))
+	}
+	remnants, err := l.remnants(ctx, store.Among("id", derived), setOf(leaving))
+	for _, r := range remnants {
+		if s.list[slices.IndexFunc(s.list, func(d doomed) bool { return d.id == r.of.ID })].remnant = &r; !r.divisible() {
+			s.Lost += int64(len(r.episodes))
+		}
+	}
+	return s, err
 }
 
 // removal is one way of removing memories.
@@ -63,13 +86,20 @@ type removal struct {
 
 // remove takes memories out in steps. What derives from one is newer and goes first, so that a removal which
 // is cut short can be repeated. Each step looks for derivations again, since a summary may have been written meanwhile.
+// It trips the guard raced if a summary that it would salvage has gone, since another removal may have wanted some of those lines.
 func (l *Loom) remove(ctx context.Context, r removal, list []doomed) error {
 	for step := range slices.Chunk(list, evictStep) {
 		var ids, entities []string
+		var guards, salvaged []store.Statement
 		for _, d := range step {
-			ids, entities = append(ids, d.id), union(entities, []string{d.entity})
+			if ids, entities = append(ids, d.id), union(entities, []string{d.entity}); d.remnant == nil {
+				continue
+			}
+			if m, worth := l.salvage(*d.remnant); worth { // it is smaller than what it replaces, and so needs no room
+				guards, salvaged = append(guards, d.remnant.of.stillCurrent(raced)), append(salvaged, m.insert()...)
+			}
 		}
-		statements := r.statements(ctx, ids, entities)
+		statements := slices.Concat(guards, r.statements(ctx, ids, entities), salvaged)
 		for _, entity := range entities {
 			if room, unknown := l.room(entity); unknown == nil && r.restore {
 				evictions, _ := room.evict(ctx, shelves())
@@ -115,7 +145,7 @@ func (l *Loom) Forget(ctx context.Context, caller grant.Holder, id string) (Remo
 	m, found, err := l.first(ctx, store.SQL(`id = ?`, id))
 	ids := store.SQL(`SELECT ?`, id)
 	if found && (m.State == Current || m.State == Evicted) {
-		ids = m.versions("id").Append(`UNION SELECT ? UNION SELECT ?`, cmp.Or(m.FirstVersion, id), cmp.Or(m.Supersedes, id))
+		ids = m.lineIDs()
 	} else if !found && err == nil {
 		m, found, err = l.first(ctx, store.SQL(`seq IN (SELECT seq FROM memory_sources WHERE source = ?) AND tier = 'summary'`, id))
 	}
@@ -127,10 +157,10 @@ func (l *Loom) Forget(ctx context.Context, caller grant.Holder, id string) (Remo
 	if err := requireFor(caller, grant.MemoryWrite, m.Entity, m.Private); err != nil {
 		return Removal{}, err
 	}
-	list, removed, err := l.doom(ctx, caller, ids)
+	s, err := l.doom(ctx, caller, ids, "")
 	if err == nil && !ident.IsSelfCheck(m.Entity) {
 		subjects := []string{id}
-		for _, d := range list {
+		for _, d := range s.list {
 			subjects = append(subjects, d.id)
 		}
 		err = l.store.CommitRepeatable(ctx, l.bury(subjects...))
@@ -138,5 +168,8 @@ func (l *Loom) Forget(ctx context.Context, caller grant.Holder, id string) (Remo
 	if err != nil {
 		return Removal{}, err
 	}
-	return removed, l.remove(ctx, removal{event: event.MemoryForgotten, field: "id", subject: id}, list)
+	if err = l.remove(ctx, removal{event: event.MemoryForgotten, field: "id", subject: id}, s.list); store.Tripped(err, raced) {
+		return l.Forget(ctx, caller, id)
+	}
+	return s.Removal, err
 }

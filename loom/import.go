@@ -3,11 +3,9 @@ package loom
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -58,6 +56,7 @@ type importer struct {
 type importing struct {
 	write
 	line int
+	open string // the id that it would have had, had it been imported as not private
 }
 
 // Import stores the memories that are not there yet. A line that is refused stops no other. lines ends with an error if it breaks off.
@@ -94,7 +93,7 @@ func (im *importer) read(ctx context.Context, lines iter.Seq2[Line, error]) erro
 		if err != nil {
 			return cmp.Or(im.flush(ctx), err)
 		}
-		var w write
+		var w importing
 		if line.Err == nil {
 			w, line.Err = im.prepare(ctx, line.Memory)
 		}
@@ -102,7 +101,8 @@ func (im *importer) read(ctx context.Context, lines iter.Seq2[Line, error]) erro
 			im.refuse(line.Number, line.Err)
 			continue
 		}
-		if im.batch, im.bytes = append(im.batch, importing{w, line.Number}), im.bytes+w.bytes(); len(im.batch) == importBatch || im.bytes >= importBytes {
+		w.line = line.Number
+		if im.batch, im.bytes = append(im.batch, w), im.bytes+w.bytes(); len(im.batch) == importBatch || im.bytes >= importBytes {
 			if err := im.flush(ctx); err != nil {
 				return err
 			}
@@ -118,11 +118,10 @@ func (im *importer) refuse(line int, err error) {
 }
 
 // prepare returns the write of a line. Only an owner is believed about who wrote it.
-func (im *importer) prepare(ctx context.Context, given Memory) (write, error) {
+func (im *importer) prepare(ctx context.Context, given Memory) (w importing, err error) {
 	d := given.Draft
 	d.Entity, d.Expect = im.entity, ""
-	w, err := im.accept(ctx, im.caller, d)
-	if err != nil {
+	if w.write, err = im.accept(ctx, im.caller, d); err != nil {
 		return w, err
 	}
 	now := w.CreatedAt
@@ -134,9 +133,9 @@ func (im *importer) prepare(ctx context.Context, given Memory) (write, error) {
 	if w.State == Current {
 		w.CurrentFrom = cmp.Or(w.CurrentFrom, w.CreatedAt)
 	}
-	im.identify(&w.Memory, given)
+	w.open = im.identify(&w.Memory, given)
 	w.Draft = w.completed(w.CreatedAt)
-	return w, cmp.Or(w.check(now), w.checkImported(now), w.checkFits(w.budgets, now))
+	return w, cmp.Or(w.check(now), w.checkImported(now), checkOrigins(w.Origins), w.checkFits(w.budgets, now))
 }
 
 func (m Memory) checkImported(now time.Time) error {
@@ -152,36 +151,6 @@ func (m Memory) checkImported(now time.Time) error {
 	}
 	return cmp.Or(checkTime("created_at", m.CreatedAt, now), checkTime("used_at", m.UsedAt, now), checkTime("current_from", m.CurrentFrom, now),
 		checkTime("current_until", m.CurrentUntil, now), ident.CheckText("actor", m.Actor, maxLabel), ident.CheckText("run", m.Run, maxLabel))
-}
-
-// identify gives m its id. An entity's own export keeps its ids. Other ids are made from the line's
-// id or else its content, and what refers to them follows.
-func (im *importer) identify(m *Memory, given Memory) {
-	made := func(parts ...string) ulid.ULID {
-		sum := sha256.Sum256([]byte(im.entity + "\x00" + strings.Join(parts, "\x00")))
-		return ulid.ULID(sum[:16])
-	}
-	own := func(id string) string {
-		if parsed, err := ulid.ParseStrict(id); id == "" || err == nil && parsed.String() == id && given.Entity == im.entity {
-			return id
-		}
-		return made(given.Entity, id).String()
-	}
-	for i, source := range m.Sources {
-		if im.seen[made(given.Entity, source)] > 0 {
-			m.Sources[i] = own(source)
-		}
-	}
-	if m.ID, m.Supersedes, m.FirstVersion = own(given.ID), own(given.Supersedes), own(given.FirstVersion); given.ID != "" {
-		if m.ID == given.ID || given.Entity != "" {
-			im.seen[made(given.Entity, given.ID)]++
-			return
-		}
-	}
-	// An id from elsewhere may be only a row's number, which the next file has too. And a conversation can have the same turn twice.
-	content := made(given.ID, string(cmp.Or(m.Tier, Episodic)), m.Key, m.Text, m.Author, m.Conversation, m.At.UTC().String(), fmt.Sprint(m.Private))
-	im.seen[content]++
-	m.ID, m.Supersedes, m.FirstVersion = made(content.String(), fmt.Sprint(im.seen[content])).String(), "", ""
 }
 
 func (im *importer) flush(ctx context.Context) error {
@@ -202,7 +171,7 @@ func (im *importer) commitAll(ctx context.Context, batch []importing) error {
 		}
 		memories := make([]Memory, len(fresh))
 		for i, w := range fresh {
-			memories[i], statements = w.Memory, append(append(statements, w.insert()...), w.keepsPrivate(w.Memory))
+			memories[i], statements = w.Memory, append(append(statements, w.insert()...), w.keepsPrivate(w.Memory), w.retireEarlier())
 		}
 		return fresh, append(append(statements, journal.New(ctx, event.MemoryImported, im.entity, struct {
 			Count int `json:"count"`
@@ -225,37 +194,4 @@ func (im *importer) commitAll(ctx context.Context, batch []importing) error {
 		return im.commitAll(ctx, batch[len(batch)/2:])
 	}
 	return nil
-}
-
-// fresh returns the memories that the store has neither by id nor as the same fact, and the guards that this is still so.
-func (im *importer) fresh(ctx context.Context, batch []importing) (fresh []importing, guards []store.Statement, err error) {
-	var ids, digests []string
-	for _, w := range batch {
-		ids, digests = append(ids, w.ID), append(digests, w.digest())
-	}
-	type stored struct {
-		id, entity, digest, key string
-		private                 bool
-	}
-	rows := store.SQL(`FROM memories WHERE seq IN (SELECT seq FROM memories WHERE`).Join(store.Among("id", ids)).
-		Append(`UNION SELECT seq FROM memories INDEXED BY memories_by_digest WHERE entity = ? AND state = 'current' AND digest != '' AND`, im.entity).
-		Join(store.Among("digest", digests)).Append(`)`)
-	there, err := store.Select(ctx, im.store, store.Current, store.SQL(`SELECT id, entity, iif(state = 'current', digest, ''), key, private`).Join(rows),
-		func(s *stored) []any { return []any{&s.id, &s.entity, &s.digest, &s.key, &s.private} })
-	guards = append(guards, store.GuardThat(raced, store.SQL(`(SELECT count(*) = ?`, len(there)).Join(rows).Append(`)`)))
-	for i, w := range batch {
-		digest := digests[i]
-		if w.State != Current {
-			digest = ""
-		}
-		switch j := slices.IndexFunc(there, func(s stored) bool {
-			return s.id == w.ID || digest != "" && s.digest == digest && s.private == w.Private && (w.Key == "" || s.key == w.Key)
-		}); {
-		case j < 0:
-			fresh, there = append(fresh, w), append(there, stored{w.ID, w.Entity, digest, w.Key, w.Private})
-		case there[j].entity != im.entity:
-			return nil, nil, fault.Conflict.Errorf("another entity has a memory with this id; leave the id out")
-		}
-	}
-	return fresh, guards, err
 }

@@ -10,12 +10,13 @@ import (
 	"github.com/rig/rig/loom/internal/rank"
 )
 
-// privacy is SQL for whether the memory is private, by its own word or by a source.
+// privacy is SQL for whether the memory is private, by its own word or by a source. Of an episode that was evicted, its summary tells.
 func (m Memory) privacy() store.Statement {
 	if m.Private || len(m.Sources) == 0 {
 		return store.SQL(`?`, m.Private)
 	}
-	return store.SQL(`EXISTS (SELECT 1 FROM memories WHERE private AND`).Join(store.Among("id", m.Sources)).Append(`)`)
+	return store.SQL(`EXISTS (SELECT 1 FROM json_each(?) cited WHERE coalesce((SELECT private FROM memories WHERE id = cited.value),
+		(SELECT max(private) FROM memory_sources CROSS JOIN memories USING (seq) WHERE source = cited.value AND tier = 'summary' AND length(source) = 26)))`, store.JSON(m.Sources))
 }
 
 // insert stores the memory. It takes the place, the turn and the privacy of the entry that has its key, or
@@ -47,8 +48,8 @@ func (m Memory) row(state State, former store.Statement) store.Statement {
 		m.Uses, m.UsedAt, m.CreatedAt, m.CurrentFrom, m.CurrentUntil, x.Words, rank.Size(x.Words), x.Traits, m.Author, m.Conversation, m.Key, m.digest(),
 		m.Actor, m.Run, store.JSON(append([]string{}, m.Tags...)), store.JSON(append([]string{}, m.Sources...)), m.Text, x.tokens).
 		Join(m.privacy()).Append(`,`).Join(m.turn()).
-		Append(`, coalesce(former.id, ?), coalesce(nullif(former.first_version, ''), former.id, ?)
-			FROM (SELECT 1) LEFT JOIN memories former ON former.seq =`, m.Supersedes, m.FirstVersion).Join(former)
+		Append(`, coalesce(former.id, ?), coalesce(nullif(former.first_version, ''), former.id, ?),`, m.Supersedes, m.FirstVersion).
+		Join(m.origins()).Append(`FROM (SELECT 1) LEFT JOIN memories former ON former.seq =`).Join(former)
 }
 
 // turn is SQL for an episode's place in its conversation.

@@ -43,6 +43,7 @@ type Loom struct {
 
 	uses      uses
 	meanings  meanings
+	stumble   stumble
 	turn      turn
 	importing chan struct{} // has a value for each import under way
 }

@@ -88,18 +88,20 @@ type Memory struct {
 	Uses      int64
 	UsedAt    time.Time
 	Condensed bool
+	Origins   map[string]Origin // of its sources
 
 	seq int64
 }
 
 const memoryColumns = `seq, id, entity, tier, text, key, author, conversation, at, tags, sources, importance / 1000.0, confidence / 1000.0,
-	pinned, private, actor, run, created_at, state, current_from, current_until, supersedes, first_version, uses, used_at, condensed`
+	pinned, private, actor, run, created_at, state, current_from, current_until, supersedes, first_version, uses, used_at, condensed,
+	nullif(origins, '{}')`
 
 func (m *Memory) columns() []any {
 	return []any{
 		&m.seq, &m.ID, &m.Entity, &m.Tier, &m.Text, &m.Key, &m.Author, &m.Conversation, &m.At, store.JSON(&m.Tags), store.JSON(&m.Sources),
 		&m.Importance, &m.Confidence, &m.Pinned, &m.Private, &m.Actor, &m.Run, &m.CreatedAt, &m.State, &m.CurrentFrom, &m.CurrentUntil,
-		&m.Supersedes, &m.FirstVersion, &m.Uses, &m.UsedAt, &m.Condensed,
+		&m.Supersedes, &m.FirstVersion, &m.Uses, &m.UsedAt, &m.Condensed, store.JSON(&m.Origins),
 	}
 }
 

@@ -15,7 +15,7 @@ const keep = `iif(state IN ('superseded', 'rejected'), coalesce(current_until, c
 
 // storedColumns are all but seq and the generated ones.
 const storedColumns = "id, entity, tier, state, at, bytes, pinned, condensed, importance, confidence, uses, used_at, created_at, current_from, " +
-	"current_until, words, size, traits, author, conversation, key, digest, actor, run, tags, sources, text, terms, private, turn, supersedes, first_version"
+	"current_until, words, size, traits, author, conversation, key, digest, actor, run, tags, sources, text, terms, private, turn, supersedes, first_version, origins"
 
 // Schema returns Loom's tables.
 func Schema() store.Schema {
@@ -30,7 +30,8 @@ func Schema() store.Schema {
 			turn INTEGER NOT NULL, words INTEGER NOT NULL, size INTEGER NOT NULL, traits INTEGER NOT NULL,
 			author TEXT NOT NULL, conversation TEXT NOT NULL, current_from INTEGER, current_until INTEGER,
 			id TEXT NOT NULL UNIQUE, key TEXT NOT NULL, digest TEXT NOT NULL, supersedes TEXT NOT NULL, first_version TEXT NOT NULL,
-			actor TEXT NOT NULL, run TEXT NOT NULL, tags TEXT NOT NULL, sources TEXT NOT NULL, text TEXT NOT NULL, terms TEXT NOT NULL) STRICT`,
+			actor TEXT NOT NULL, run TEXT NOT NULL, tags TEXT NOT NULL, sources TEXT NOT NULL, origins TEXT NOT NULL,
+			text TEXT NOT NULL, terms TEXT NOT NULL) STRICT`,
 		`CREATE INDEX memories_by_time ON memories (entity, shelf, held, at, seq)`,
 		`CREATE INDEX memories_to_evict ON memories (entity, shelf, keep, seq, condensed) WHERE NOT held`,
 		`CREATE INDEX memories_to_condense ON memories (entity, created_at) WHERE ` + uncondensed,
@@ -53,9 +54,9 @@ func Schema() store.Schema {
 
 		// Triggers keep those four true, so that no path to the memories can miss one.
 		`CREATE TRIGGER memory_added AFTER INSERT ON memories BEGIN ` + count("new", "+") + index("new", "NULL") + `
-			INSERT INTO memory_sources SELECT DISTINCT value, new.seq FROM json_each(new.sources) WHERE new.sources != '[]'; END`,
+			INSERT INTO memory_sources SELECT value, new.seq FROM (` + citedBy("new") + `) WHERE new.sources != '[]'; END`,
 		`CREATE TRIGGER memory_removed AFTER DELETE ON memories BEGIN ` + count("old", "-") + index("old", "'delete'") + `
-			DELETE FROM memory_sources WHERE old.sources != '[]' AND source IN (SELECT value FROM json_each(old.sources)) AND seq = old.seq;
+			DELETE FROM memory_sources WHERE old.sources != '[]' AND source IN (` + citedBy("old") + `) AND seq = old.seq;
 			DELETE FROM memory_vectors WHERE seq = old.seq; END`,
 		`CREATE TRIGGER memory_moved AFTER UPDATE OF tier, state, private ON memories BEGIN ` +
 			count("old", "-") + count("new", "+") + index("old", "'delete'") + index("new", "NULL") + ` END`,

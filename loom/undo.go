@@ -34,7 +34,8 @@ func (l *Loom) Undo(ctx context.Context, caller grant.Holder, run string, dryRun
 		if o.UpTo, err = l.lastSeq(ctx); err != nil {
 			return o, nil, err
 		}
-		_, o.Removal, err = l.doomRun(ctx, caller, run, o.UpTo)
+		s, err := l.doomRun(ctx, caller, run, o.UpTo)
+		o.Removal = s.Removal
 		// What waits in a spool may be private, or another's, so it is dropped only on the word of a person.
 		if !dryRun && caller.Role != grant.Entity {
 			statements = append(statements, l.bury(runSubject(run)))
@@ -44,21 +45,26 @@ func (l *Loom) Undo(ctx context.Context, caller grant.Holder, run string, dryRun
 	if err != nil || dryRun {
 		return o.Removal, err
 	}
-	list, _, err := l.doomRun(ctx, caller, run, o.UpTo)
-	if err != nil {
-		return Removal{}, err
+	for {
+		s, err := l.doomRun(ctx, caller, run, o.UpTo)
+		if err != nil {
+			return Removal{}, err
+		} else if err := l.remove(ctx, removal{event.MemoryUndone, "run", run, true}, s.list); !store.Tripped(err, raced) {
+			return o.Removal, err
+		}
 	}
-	return o.Removal, l.remove(ctx, removal{event.MemoryUndone, "run", run, true}, list)
 }
 
-func (l *Loom) doomRun(ctx context.Context, caller grant.Holder, run string, upTo int64) ([]doomed, Removal, error) {
+func (l *Loom) doomRun(ctx context.Context, caller grant.Holder, run string, upTo int64) (sentence, error) {
 	type part struct {
 		entity  string
 		private bool
 		count   int64
 	}
-	written := store.SQL(`FROM memories WHERE run = ? AND run != '' AND seq <= ?`, run, upTo)
-	parts, err := store.Select(store.Patiently(ctx), l.store, store.Current, store.SQL(`SELECT entity, private, count(*)`).Join(written).Append(`GROUP BY 1, 2`),
+	// What cites the run's memories is found by its origins, since they may have been evicted.
+	written := store.SQL(`FROM memories WHERE seq IN (SELECT seq FROM memories WHERE run = ? AND run != '' AND seq <= ?
+		UNION SELECT seq FROM memory_sources WHERE source = ?)`, run, upTo, runSource(run))
+	parts, err := store.Select(store.Patiently(ctx), l.store, store.Current, store.SQL(`SELECT entity, private, sum(run = ?)`, run).Join(written).Append(`GROUP BY 1, 2`),
 		func(p *part) []any { return []any{&p.entity, &p.private, &p.count} })
 	var open, private []string
 	var withheld int64
@@ -73,12 +79,12 @@ func (l *Loom) doomRun(ctx context.Context, caller grant.Holder, run string, upT
 		}
 	}
 	if err != nil || open == nil && private == nil {
-		return nil, Removal{}, cmp.Or(err, refusal)
+		return sentence{}, cmp.Or(err, refusal)
 	}
-	list, r, err := l.doom(ctx, caller, store.SQL(`SELECT id`).Join(written).
-		Append(`AND iif(private,`).Join(store.Among("entity", private)).Append(`,`).Join(store.Among("entity", open)).Append(`)`))
-	r.Withheld += withheld
-	return list, r, err
+	s, err := l.doom(ctx, caller, store.SQL(`SELECT id`).Join(written).
+		Append(`AND iif(private,`).Join(store.Among("entity", private)).Append(`,`).Join(store.Among("entity", open)).Append(`)`), run)
+	s.Withheld += withheld
+	return s, err
 }
 
 // Erase removes every memory of an entity, declared or not, and its counts.

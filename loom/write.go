@@ -22,6 +22,7 @@ type Stored struct {
 	Known    bool   `json:"known,omitempty"`    // the fact was there already
 	Redacted int    `json:"redacted,omitempty"` // secrets
 	Spooled  bool   `json:"spooled,omitempty"`
+	Exposed  int    `json:"exposed,omitempty"` // memories of others that cite one which has become private
 }
 
 // write is a memory on its way in.

@@ -166,7 +166,7 @@ func (h Holder) Require(verb Verb, target string) error {
 	case ident.IsSelfCheck(target):
 		remedy = "that name is the host's own"
 	case h.barred(verb, target):
-		remedy = "its spec sets memory.private_in_context, so it takes an owner's token"
+		remedy = "its spec has or had memory.private_in_context, so it takes an owner's token"
 	case h.Role == Entity && slices.Contains(grantable(), verb):
 		remedy = "add it to the entity's grants"
 	case Holder{Grants: Operator.Grants()}.Has(verb, target):

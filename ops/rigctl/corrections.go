@@ -70,6 +70,7 @@ func (a *app) removed(verb string) func(client.Removal, error) error {
 		}
 		return a.show(r, func() {
 			a.say("%s %s%s.", verb, counted(r.Removed, "memory", "memories"), choose(r.Derived == 0, "", fmt.Sprintf(", and %d derived", r.Derived)))
+			warn(r.Lost > 0, "A model's summary went too, which was the only record of "+counted(r.Lost, "other episode", "other episodes")+".")
 			if r.Withheld > 0 {
 				a.say("This token may not remove %d more.", r.Withheld)
 			}

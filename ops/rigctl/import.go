@@ -60,6 +60,7 @@ func (a *app) reportImport(result imported) error {
 	result.Problems = append([]string{}, result.Problems...)
 	err := a.show(result, func() {
 		a.say("Added %s; %d there already.", counted(result.Added, "memory", "memories"), result.Known)
+		warn(result.Added+result.Known+result.Refused == 0, "There was nothing in it to import.")
 		warn(result.Redacted > 0, "Redacted "+counted(result.Redacted, "secret", "secrets")+".")
 		warn(result.Evicted > 0, "The budgets evicted "+counted(result.Evicted, "entry", "entries")+` meanwhile; see "rigctl memory usage".`)
 		warn(result.Refused > 0, strings.Join(result.Problems, "\n"))

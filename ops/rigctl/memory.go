@@ -57,6 +57,7 @@ func (a *app) stored(s client.Stored, err error) error {
 		a.say("%s", s.ID)
 		warn(s.Known, "That fact was known already.")
 		warn(s.Redacted > 0, "Redacted "+counted(s.Redacted, "secret", "secrets")+".")
+		warn(s.Exposed > 0, counted(s.Exposed, "memory", "memories")+" in a space or of another entity cite it, and stay open; forget it to remove those that you may.")
 		warn(s.Spooled, "There is no quorum, so the memory waits in this host's spool.")
 	})
 }

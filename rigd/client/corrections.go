@@ -19,6 +19,7 @@ type Removal struct {
 	Removed  int64 `json:"removed" doc:"The memories that were named, with their earlier versions."`
 	Derived  int64 `json:"derived" doc:"Those that went with them, because they cite them."`
 	Withheld int64 `json:"withheld,omitempty" doc:"Those of a run that stay, because the caller may not remove them."`
+	Lost     int64 `json:"lost,omitempty" doc:"Other episodes, evicted before, whose only record was a model's summary that went."`
 }
 
 // Undoing names a run whose writes are to be taken back.

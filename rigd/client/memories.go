@@ -54,19 +54,26 @@ type NewMemory struct {
 type Memory struct {
 	ID string `json:"id"`
 	NewMemory
-	Actor        string       `json:"actor"`
-	Run          string       `json:"run,omitempty"`
-	CreatedAt    time.Time    `json:"created_at"`
-	State        string       `json:"state" doc:"current, superseded, proposed, rejected, or in an export evicted."`
-	CurrentFrom  time.Time    `json:"current_from,omitzero"`
-	CurrentUntil time.Time    `json:"current_until,omitzero"`
-	Supersedes   string       `json:"supersedes,omitempty" doc:"The id of the version before it."`
-	FirstVersion string       `json:"first_version,omitempty" doc:"The id with which its history began."`
-	Uses         int64        `json:"uses,omitempty" doc:"How often it was recalled or stated again."`
-	UsedAt       time.Time    `json:"used_at,omitzero"`
-	Condensed    bool         `json:"condensed,omitempty" doc:"Consolidation has dealt with this episode."`
-	Score        *float64     `json:"score,omitempty" doc:"In the results of a search."`
-	Explanation  *Explanation `json:"explanation,omitempty" doc:"If the search asked for it."`
+	Actor        string            `json:"actor"`
+	Run          string            `json:"run,omitempty"`
+	CreatedAt    time.Time         `json:"created_at"`
+	State        string            `json:"state" doc:"current, superseded, proposed, rejected, or in an export evicted."`
+	CurrentFrom  time.Time         `json:"current_from,omitzero"`
+	CurrentUntil time.Time         `json:"current_until,omitzero"`
+	Supersedes   string            `json:"supersedes,omitempty" doc:"The id of the version before it."`
+	FirstVersion string            `json:"first_version,omitempty" doc:"The id with which its history began."`
+	Uses         int64             `json:"uses,omitempty" doc:"How often it was recalled or stated again."`
+	UsedAt       time.Time         `json:"used_at,omitzero"`
+	Condensed    bool              `json:"condensed,omitempty" doc:"Consolidation has dealt with this episode."`
+	Origins      map[string]Origin `json:"origins,omitempty" doc:"In an export: where its sources came from."`
+	Score        *float64          `json:"score,omitempty" doc:"In the results of a search."`
+	Explanation  *Explanation      `json:"explanation,omitempty" doc:"If the search asked for it."`
+}
+
+// Origin says where a memory that another cites came from, so that forgetting and undoing find the other when it is gone itself.
+type Origin struct {
+	FirstVersion string `json:"first_version,omitempty"`
+	Run          string `json:"run,omitempty"`
 }
 
 // Stored names a memory that was accepted.
@@ -75,6 +82,7 @@ type Stored struct {
 	Known    bool   `json:"known,omitempty" doc:"The fact was there already, and the id is that entry's."`
 	Redacted int    `json:"redacted,omitempty" doc:"How many secrets were replaced before it was stored."`
 	Spooled  bool   `json:"spooled,omitempty" doc:"There is no quorum, so it waits on this host, and may yet be set aside."`
+	Exposed  int    `json:"exposed,omitempty" doc:"Memories of others, or in spaces, that cite one which has just become private. They stay open."`
 }
 
 // SpooledMemory is a memory in a host's spool.

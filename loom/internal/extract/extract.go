@@ -47,11 +47,11 @@ func termsOf(text string) (terms []string) {
 	return slices.Compact(terms)
 }
 
-// Summary returns the sentences that say most, in their order, each with its day and its author.
+// Summary returns the sentences that say most, in their order. Those of one episode are one line, with its day and its author.
 //
 // A summary is there to be found by the words of what it replaces. So the choice is greedy for words
 // that no chosen sentence has yet, and a line that repeats with another number comes last.
-func Summary(episodes []Episode) string {
+func Summary(episodes []Episode) Digest {
 	var all []sentence
 	bytes, worth := 0, map[string]float64{}
 	for i, e := range episodes {
@@ -99,19 +99,20 @@ func mostTelling(all []sentence, worth map[string]float64, room int) (best *sent
 	return best
 }
 
-func render(episodes []Episode, all []sentence) string {
+func render(episodes []Episode, all []sentence) (d Digest) {
 	var lines []string
 	last := -1
 	for _, s := range all {
 		if s.chosen && s.episode == last {
 			lines[len(lines)-1] += " " + s.text
 		} else if s.chosen {
-			lines, last = append(lines, episodes[s.episode].label()+s.text), s.episode
+			lines, last, d.Lines = append(lines, episodes[s.episode].label()+s.text), s.episode, append(d.Lines, s.episode)
 		}
 	}
-	return strings.Join(lines, "\n")
+	d.Summary = strings.Join(lines, "\n")
+	return d
 }
 
 func (e Episode) label() string {
-	return strings.TrimSpace(e.At.UTC().Format(time.DateOnly)+" "+words.Head(e.Author, 40)) + ": "
+	return strings.Join(strings.Fields(e.At.UTC().Format(time.DateOnly)+" "+words.Head(e.Author, 40)), " ") + ": "
 }

@@ -12,7 +12,7 @@ func TestASummaryKeepsWhatIsRareInAFifthOfTheBytes(t *testing.T) {
 		episodes = append(episodes, Episode{Text: fmt.Sprintf("Polled the feed. It had %d items, and that was all.", i)})
 	}
 	episodes[30] = Episode{Author: "Ann", Text: "Oh, it is. The disk failed with EIO on /dev/sdb."}
-	got := Summary(episodes)
+	got := Summary(episodes).Summary
 	if !strings.Contains(got, "Ann: ") || !strings.Contains(got, "EIO on /dev/sdb") || strings.Count(got, "Polled") != 1 || len(got) > 50*len(episodes[49].Text)/shrink {
 		t.Errorf("the summary is\n%s", got)
 	}

@@ -50,6 +50,7 @@ func Prompt(episodes []Episode) string {
 type Digest struct {
 	Summary string `json:"summary"`
 	Facts   []Fact `json:"facts"`
+	Lines   []int  `json:"-"` // of an extract: the episode that each line is from
 }
 
 // Fact is a statement, with the episodes that it rests on.
@@ -88,7 +89,7 @@ func Read(reply string, episodes []Episode) (Digest, error) {
 			facts = append(facts, Fact{f.Text, f.sources(terms)})
 		}
 	}
-	return Digest{d.Summary, facts}, nil
+	return Digest{Summary: d.Summary, Facts: facts}, nil
 }
 
 func tidy(text string, limit int) string {

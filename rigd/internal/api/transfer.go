@@ -47,7 +47,11 @@ func (a *API) export(ctx context.Context, in *Whose) (*huma.StreamResponse, erro
 		return nil, a.problem(ctx, err)
 	}
 	return streamOf(func(line func(client.Memory) error, _ func()) error {
-		return memories(func(m loom.Memory) error { return line(wireMemory(m)) })
+		return memories(func(m loom.Memory) error {
+			out := wireMemory(m)
+			out.Origins = mapValues(m.Origins, func(o loom.Origin) client.Origin { return client.Origin(o) })
+			return line(out)
+		})
 	}), nil
 }
 
@@ -73,16 +77,43 @@ func (a *API) importLines(ctx context.Context, c caller, in *Whose) (client.Impo
 	}, err
 }
 
+func mapValues[From, To any](from map[string]From, f func(From) To) map[string]To {
+	to := make(map[string]To, len(from))
+	for key, value := range from {
+		to[key] = f(value)
+	}
+	return to
+}
+
+// looseTime also reads a time as databases and Python write it: with a space, or an offset without a colon.
+type looseTime time.Time
+
+func (t *looseTime) UnmarshalText(text []byte) (err error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
+		var parsed time.Time
+		if parsed, err = time.Parse(layout, strings.Replace(string(text), " ", "T", 1)); err == nil {
+			*t = looseTime(parsed)
+			break
+		}
+	}
+	return err
+}
+
 func lineOf(record jsonl.Record) loom.Line {
 	if record.Err != nil {
 		return loom.Line{Number: record.Line, Err: record.Err}
 	}
-	var m client.Memory
+	var line struct {
+		client.Memory
+		At looseTime `json:"at"`
+	}
 	decoder := json.NewDecoder(bytes.NewReader(record.JSON))
 	decoder.DisallowUnknownFields() // a misspelt "private" must not pass
-	err := decoder.Decode(&m)
+	err := decoder.Decode(&line)
+	m := line.Memory
+	m.At = time.Time(line.At)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s cannot be a JSON %s", strings.TrimPrefix(wrong.Field, "NewMemory."), wrong.Value)
+		err = fmt.Errorf("%s cannot be a JSON %s", strings.TrimPrefix(strings.TrimPrefix(wrong.Field, "Memory."), "NewMemory."), wrong.Value)
 	} else if _, ok := errors.AsType[*time.ParseError](err); ok {
 		err = errors.New("a time is not RFC 3339; write it as in 2026-01-02T15:04:05Z")
 	} else if err != nil {
@@ -92,5 +123,6 @@ func lineOf(record jsonl.Record) loom.Line {
 		Draft: draftOf(m.NewMemory), ID: m.ID, Actor: m.Actor, Run: m.Run, CreatedAt: m.CreatedAt, State: loom.State(m.State),
 		CurrentFrom: m.CurrentFrom, CurrentUntil: m.CurrentUntil, Supersedes: m.Supersedes, FirstVersion: m.FirstVersion,
 		Uses: m.Uses, UsedAt: m.UsedAt, Condensed: m.Condensed,
+		Origins: mapValues(m.Origins, func(o client.Origin) loom.Origin { return loom.Origin(o) }),
 	}}
 }

@@ -72,7 +72,6 @@ func Open(ctx context.Context, c *configs.Config, people func() []string, host *
 func (r *Roster) Set(c *configs.Config, entities []configs.Entity, loom configs.Loom) {
 	self := configs.DefaultEntity()
 	self.Name, self.Memory.Episodic.MaxCount, self.Memory.Consolidate = ident.SelfCheck(c.Host), 8, nil
-	var sealed []string
 	members := map[string]member{self.Name: {spec: &self}}
 	for i := range entities {
 		m := member{spec: &entities[i]}
@@ -80,11 +79,9 @@ func (r *Roster) Set(c *configs.Config, entities []configs.Entity, loom configs.
 			grants, _ := grant.Parse(text) // checked with the configuration
 			m.grants = append(m.grants, grants...)
 		}
-		if members[m.spec.Name] = m; m.spec.Memory.PrivateInContext {
-			sealed = append(sealed, m.spec.Name)
-		}
+		members[m.spec.Name] = m
 	}
-	r.current.Store(&edition{c, entities, members, loom, sealed})
+	r.current.Store(&edition{c, entities, members, loom, seal(string(c.DataDir), entities)})
 }
 
 // Config returns the configuration in force.

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -19,7 +20,7 @@ func uncomment(source string, line int) (text, prose string, lines []int) {
 		switch n = 1; {
 		case strings.HasPrefix(rest, "<!--") && lastHTML >= i+2:
 			closer = "-->"
-		case strings.HasPrefix(rest, "%%") && lastPercent >= i+2:
+		case strings.HasPrefix(rest, "%%") && lastPercent >= i+2 && opensComment(source, i):
 			closer = "%%"
 		case rest[0] == '\\' && len(rest) > 1 && rest[1] != '\n':
 			n = 2
@@ -42,6 +43,18 @@ func uncomment(source string, line int) (text, prose string, lines []int) {
 		}
 	}
 	return kept.String(), mask.String(), lines
+}
+
+// nextBlock matches a blank line, or the start of a list item or a heading.
+var nextBlock = regexp.MustCompile(`\n[ \t]*(\n|[-*+] |\d+[.)] |#+ )`)
+
+// opensComment tells a comment from a "%%" in prose, as about printf: one that starts within a line ends within its block.
+func opensComment(source string, at int) bool {
+	if before := strings.TrimRight(source[:at], " \t"); before == "" || strings.HasSuffix(before, "\n") {
+		return true
+	}
+	inside, _, _ := strings.Cut(source[at+2:], "%%")
+	return !nextBlock.MatchString(inside)
 }
 
 // codeSpan measures the code that begins text, or only its backticks if the line does not close them.

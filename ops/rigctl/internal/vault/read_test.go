@@ -64,6 +64,7 @@ func examples() []example {
 		{"lead", m, "A fact.\n**Likes:**\n- tea\n- jam\n\nafter", []string{"1 A fact.", "3 **Likes**: tea", "4 **Likes**: jam", "6 after"}},
 		{"exhibits", m, "Run:\n```sh\n# a\n\n- b #c\n```\n> d\n\n|a|b|\n|-|-|\n\nnext", []string{"1 Run:\n\n```sh\n# a\n\n- b #c\n```\n\n> d\n\n|a|b|\n|-|-|", "12 next"}},
 		{"lone code", m, "# A\n    b #c", []string{"2 A:\n    b #c"}},
+		{"percent signs", m, "- write %% in printf\n- a fact\n- loop with %%i", []string{"1 write %% in printf", "2 a fact", "3 loop with %%i"}},
 		{"comments", m, "<!-- a\n\n# b -->\nc %%d\ne%% f <!-- #g -->\n\n`<!-- h -->`\n~~~\n%% i %%\n~~~\n\n5%% <!-- j", []string{
 			"4 c f", "7 `<!-- h -->`\n\n~~~\n%% i %%\n~~~", "12 5%% <!-- j"}},
 		{"other markup", m, "<p>a</p>\n\n[b]: /c", []string{"1 <p>a</p>", "3 [b]: /c"}},
