@@ -148,7 +148,9 @@ func (b *Bridge) postsFor(events []journal.Event) (posts []Post) {
 			topics = []string{ident.SelfCheck(e.Host)}
 		}
 		for _, topic := range topics {
-			posts = append(posts, Post{ID: ident.New(), Topic: topic, From: journal.Daemon, Body: summary(e), At: b.agora.now(), Event: &e})
+			posts = append(posts, Post{
+				ID: ident.New(), Topic: topic, From: journal.Daemon, Body: summary(e), At: b.agora.now(), Event: &e, link: link{e.Trace, 1},
+			})
 		}
 	}
 	return posts

@@ -1,11 +1,8 @@
 package agora
 
 import (
-	"cmp"
 	"context"
 	"time"
-
-	"github.com/rs/zerolog"
 
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
@@ -15,82 +12,81 @@ import (
 )
 
 const (
-	onLastTry  = `state = 'open' AND attempt >= max_attempts`
-	buryAtOnce = 200
-	// buryEvery is the longest that the loop sleeps, in case a wake-up was missed.
-	buryEvery  = time.Minute
-	retryPause = time.Second
+	onLastTry = `state = 'open' AND attempt >= max_attempts`
+	expiring  = `state = 'open' AND expires_at IS NOT NULL`
+	// expiry lets a reader finish what it was given in time.
+	expiry = `max(expires_at, visible_at)`
 )
 
-// Run turns mail into dead letters as its last attempt runs out, until ctx ends.
-func (a *Agora) Run(ctx context.Context, log zerolog.Logger) {
-	woken, stop := a.lastTries.watch("")
-	defer stop()
-	for failing := false; ; {
-		pause, err := a.Bury(ctx)
-		if err != nil && !failing && ctx.Err() == nil && a.store.Outage() == nil {
-			log.Warn().Err(err).Msg("cannot set dead letters aside; retrying")
-		}
-		if failing = err != nil; failing {
-			pause = retryPause
-		}
-		if sleep(ctx, pause, woken) != nil {
-			return
-		}
-	}
+// bury turns mail into dead letters when its last attempt has run out.
+func (a *Agora) bury(ctx context.Context, now time.Time) error {
+	doomed := first("messages", onLastTry, "visible_at", now)
+	return a.store.CommitRepeatable(ctx, aboutEach(ctx, event.MessageDead, doomed),
+		store.SQL(`UPDATE messages SET state = 'dead', holder = NULL WHERE`).Join(doomed))
 }
 
-// Bury makes one pass of [Agora.Run], and returns the time until the next is due.
-func (a *Agora) Bury(ctx context.Context) (time.Duration, error) {
-	now := a.now()
-	doomed, err := store.Select(ctx, a.store, store.Current,
-		store.SQL(`SELECT id, recipient, visible_at FROM messages WHERE `+onLastTry+` ORDER BY visible_at LIMIT ?`, buryAtOnce),
-		func(m *Message) []any { return []any{&m.ID, &m.To, &m.visibleAt} })
-	next := buryEvery
-	if len(doomed) == buryAtOnce {
-		next = 0
+func (a *Agora) expireMail(ctx context.Context, now time.Time) error {
+	late := first("messages", expiring, expiry, now)
+	return a.store.CommitRepeatable(ctx, aboutEach(ctx, event.MessageExpired, late),
+		store.SQL(`UPDATE messages SET state = 'expired', holder = NULL, closed_at = ? WHERE`, now).Join(late))
+}
+
+// endDelays queues the mail whose time has come. It is numbered afresh, so that it
+// comes after all that a stream has passed.
+func (a *Agora) endDelays(ctx context.Context, now time.Time) error {
+	due, err := store.Select(ctx, a.store, store.Current,
+		store.SQL(`SELECT id, recipient FROM messages WHERE`).Join(first("messages", `state = 'delayed'`, "visible_at", now)).Append(`ORDER BY visible_at, seq`),
+		func(m *Message) []any { return []any{&m.ID, &m.To} })
+	if err != nil {
+		return err
 	}
 	var statements []store.Statement
-	for _, m := range doomed {
-		if m.visibleAt.After(now) {
-			next = min(buryEvery, m.visibleAt.Sub(now))
-			break
-		}
-		statements = append(statements,
-			store.SQL(`UPDATE messages SET state = 'dead', holder = NULL, closed_at = ? WHERE id = ? AND visible_at <= ? AND `+onLastTry, now, m.ID, now),
-			journal.New(ctx, event.MessageDead, m.To, nil).From(store.SQL(`? WHERE changes() > 0`, store.JSON(about{[]string{m.ID}}))))
+	var news Hint
+	for _, m := range due {
+		news.Inboxes = append(news.Inboxes, m.To)
+		statements = append(statements, store.SQL(`UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'messages'`),
+			store.SQL(`UPDATE messages SET state = 'open', visible_at = 0, seq = (SELECT seq FROM sqlite_sequence WHERE name = 'messages')
+				WHERE id = ? AND state = 'delayed'`, m.ID))
 	}
-	return next, cmp.Or(err, a.store.Commit(ctx, statements...))
+	defer a.announce(news)
+	return a.store.CommitRepeatable(ctx, statements...)
 }
 
-// Requeue gives a dead letter a fresh set of attempts.
+// Requeue gives a dead letter a fresh set of attempts, and no expiry.
 func (a *Agora) Requeue(ctx context.Context, caller grant.Holder, id string) error {
 	return a.changeDead(ctx, caller, id, event.MessageRequeued,
-		`UPDATE messages SET state = 'open', attempt = 0, visible_at = 0, delivery = NULL, closed_at = NULL`)
+		`UPDATE messages SET state = 'open', attempt = 0, visible_at = 0, delivery = NULL, expires_at = NULL WHERE state = 'dead'`)
 }
 
-// Discard removes a dead letter.
+// Discard removes a dead letter, or mail whose delay has not ended.
 func (a *Agora) Discard(ctx context.Context, caller grant.Holder, id string) error {
-	return a.changeDead(ctx, caller, id, event.MessageDiscarded, `DELETE FROM messages`)
+	return a.changeDead(ctx, caller, id, event.MessageDiscarded, `DELETE FROM messages WHERE state IN ('dead', 'delayed')`)
 }
 
 func (a *Agora) changeDead(ctx context.Context, caller grant.Holder, id string, what event.Type, change string) error {
 	m, err := a.Message(ctx, caller, id)
+	if err == nil && m.State != Delayed { // its sender may take that back
+		err = caller.Require(grant.Inbox, m.To)
+	}
 	if err != nil {
 		return err
 	}
-	if err := caller.Require(grant.Inbox, m.To); err != nil {
-		return err
-	}
 	defer a.announce(Hint{Inboxes: []string{m.To}})
-	_, err = store.Once(ctx, a.store, func() (struct{}, []store.Statement, error) {
-		return struct{}{}, []store.Statement{
-			store.SQL(change+` WHERE id = ? AND state = 'dead'`, id), store.Changed("dead"),
-			journal.New(ctx, what, m.To, about{[]string{id}}).Statement(),
+	return refusals{
+		"dead": fault.Conflict.Errorf("message %s is %s; only a dead letter can be requeued, and only that or delayed mail discarded", id, m.State),
+	}.of(a.change(ctx, func() ([]store.Statement, error) {
+		return []store.Statement{
+			store.SQL(change+` AND id = ?`, id), store.Changed("dead"),
+			journal.New(within(ctx, m.Trace), what, m.To, about{[]string{id}}).Statement(),
 		}, nil
+	}))
+}
+
+// change is [store.Once] for a change that has no result.
+func (a *Agora) change(ctx context.Context, plan func() ([]store.Statement, error)) error {
+	_, err := store.Once(ctx, a.store, func() (struct{}, []store.Statement, error) {
+		statements, err := plan()
+		return struct{}{}, statements, err
 	})
-	if store.Tripped(err, "dead") {
-		return fault.Conflict.Errorf("message %s is %s; only a dead letter can be requeued or discarded", id, m.State)
-	}
 	return err
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
@@ -15,15 +15,18 @@ import (
 	"github.com/rig/rig/internal/store"
 )
 
-const maxPriority = 1000
-
 // Letter is a message as its sender gives it.
 type Letter struct {
-	To       string
-	Body     string
-	Kind     string // request (the default), response, delegate or escalate
-	Thread   string
-	Priority int // higher is delivered first
+	To          string
+	Body        string
+	Kind        string // request (the default), response, delegate or escalate
+	Thread      string
+	Priority    int    // higher is delivered first
+	ReplyTo     string // a message to the sender, which gives To and Thread their defaults
+	Attachments []Attachment
+
+	Delay     time.Duration
+	ExpiresIn time.Duration // from the end of the delay; zero: never
 }
 
 // State is how far a message has come.
@@ -31,81 +34,119 @@ type State string
 
 // The states.
 const (
+	Delayed   State = "delayed"
 	Queued    State = "queued"
 	Delivered State = "delivered" // with a reader, and hidden from the others
 	Handled   State = "handled"
+	Expired   State = "expired"
 	Dead      State = "dead"
 )
 
 // Message is a letter that was accepted.
 type Message struct {
 	Letter
-	ID      string
-	From    string
-	Trace   string
-	SentAt  time.Time
-	State   State
-	Attempt int    // deliveries so far
-	Receipt string // set only by [Agora.Receive]
+	ID        string
+	From      string
+	About     string // set by Rig alone, as in "approval/ID"
+	Trace     string
+	Hops      int
+	SentAt    time.Time
+	VisibleAt time.Time // the end of its delay, or of its delivery
+	ExpiresAt time.Time
+	State     State
+	Attempt   int    // deliveries so far
+	Receipt   string // set only by [Agora.Receive]
 
-	visibleAt time.Time
-}
-
-const messageColumns = `id, recipient, sender, body, kind, thread, priority, trace, sent_at, state, attempt, visible_at`
-
-func (m *Message) columns() []any {
-	return []any{&m.ID, &m.To, &m.From, &m.Body, &m.Kind, &m.Thread, &m.Priority, &m.Trace, &m.SentAt, &m.State, &m.Attempt, &m.visibleAt}
-}
-
-// asOf resolves the stored state "open" into queued or delivered.
-func (m Message) asOf(now time.Time) Message {
-	if m.State == "open" && m.visibleAt.After(now) {
-		m.State = Delivered
-	} else if m.State == "open" {
-		m.State = Queued
-	}
-	return m
+	seq int64
 }
 
 // Send puts a letter in its recipient's inbox, and returns its id.
 func (a *Agora) Send(ctx context.Context, caller grant.Holder, l Letter) (string, error) {
-	l.Kind = cmp.Or(l.Kind, "request")
-	if err := cmp.Or(l.check(), caller.Require(grant.Mail, l.To)); err != nil {
-		return "", err
-	}
-	limits, err := a.directory.Inbox(l.To)
-	if err != nil {
-		return "", err
-	}
+	var limits configs.Inbox
 	id, err := store.Once(ctx, a.store, func() (string, []store.Statement, error) {
-		id := ident.New()
-		sent := journal.New(ctx, event.MessageSent, l.To, about{IDs: []string{id}})
-		return id, []store.Statement{
-			store.SQL(`INSERT INTO messages (id, recipient, sender, kind, thread, priority, run, trace, sent_at, bytes, max_attempts, body)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-				id, l.To, caller.Name, l.Kind, l.Thread, l.Priority, sent.Run, sent.Trace, a.now(), len(l.Body), limits.MaxAttempts, l.Body),
-			store.Guard("room", `(SELECT open + dead <= ? AND bytes <= ? FROM inboxes WHERE name = ?)`, limits.MaxMessages, limits.MaxBytes, l.To),
-			sent.Statement(),
-		}, nil
+		answered, err := a.answering(ctx, caller, &l)
+		l.Kind = cmp.Or(l.Kind, "request")
+		if err := cmp.Or(err, l.check(), caller.Require(grant.Mail, l.To)); err != nil {
+			return "", nil, err
+		}
+		if limits, err = a.host.Inbox(l.To); err != nil {
+			return "", nil, err
+		}
+		next := a.nextLink(ctx, answered)
+		if _, err := a.host.Spec(l.To); err == nil { // a person ends a loop
+			if err := a.checkHops(ctx, caller, next); err != nil {
+				return "", nil, err
+			}
+		}
+		m := Message{Letter: l, ID: ident.New(), From: caller.Name, Trace: next.trace, Hops: next.hops}
+		if m.Attachments, err = a.attachable(ctx, caller, l.Attachments); err != nil {
+			return "", nil, err
+		}
+		return m.ID, slices.Concat(a.deliver(ctx, m, limits), []store.Statement{hasRoom(l.To, limits)},
+			attach(m.ID, m.Attachments, grant.Grant{Verb: grant.Inbox, Target: l.To}, grant.Grant{Verb: grant.Inbox, Target: caller.Name})), nil
 	})
 	if store.Tripped(err, "room") {
-		return "", fault.Busy.Errorf("cannot send to %s: its inbox has no room (the limits are %d messages and %s, dead letters included); "+
-			"retry when it has handled some, or raise inbox.max_messages or inbox.max_bytes", l.To, limits.MaxMessages, limits.MaxBytes)
+		return "", noRoom(l.To, limits)
 	}
 	a.announce(Hint{Inboxes: []string{l.To}}) // even after an error, since the letter may be there all the same
-	return id, err
+	return id, refusals{"attached": errDetached()}.of(err)
 }
 
 func (l Letter) check() error {
 	switch {
-	case strings.TrimSpace(l.Body) == "":
-		return fault.Invalid.Errorf("body is empty; give something to say")
+	case l.To == "":
+		return fault.Invalid.Errorf("to is empty; name an entity or a person, or give reply_to")
 	case !slices.Contains([]string{"request", "response", "delegate", "escalate"}, l.Kind):
 		return fault.Invalid.Errorf("%.40q is not a kind; use request, response, delegate or escalate", l.Kind)
-	case l.Priority < -maxPriority || l.Priority > maxPriority:
-		return fault.Invalid.Errorf("priority is %d; use -%d to %[2]d", l.Priority, maxPriority)
 	}
-	return cmp.Or(ident.CheckText("body", l.Body, maxBody), ident.CheckText("thread", l.Thread, maxThread))
+	return cmp.Or(checkGiven("body", l.Body, maxBody), ident.CheckText("thread", l.Thread, maxLabel), checkPriority(l.Priority),
+		checkSpan("delay", l.Delay, 0, maxAhead), checkSpan("expires_in", l.ExpiresIn, time.Millisecond, maxAhead))
+}
+
+// deliver returns the statements that put a message in its inbox, whether or not there is room.
+func (a *Agora) deliver(ctx context.Context, m Message, limits configs.Inbox) []store.Statement {
+	now, state, visible := a.now(), State("open"), int64(0)
+	if m.Delay > 0 {
+		state, visible = Delayed, now.Add(m.Delay).UnixMilli()
+	}
+	if m.ExpiresIn > 0 {
+		m.ExpiresAt = now.Add(m.Delay + m.ExpiresIn)
+	}
+	sent := journal.New(within(ctx, m.Trace), event.MessageSent, m.To, about{IDs: []string{m.ID}})
+	return []store.Statement{
+		store.SQL(`INSERT INTO messages (id, recipient, sender, kind, thread, priority, reply_to, about, run, trace, hops, sent_at, expires_at,
+			bytes, max_attempts, state, visible_at, attachments, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			m.ID, m.To, m.From, m.Kind, m.Thread, m.Priority, m.ReplyTo, m.About, sent.Run, m.Trace, m.Hops, now, m.ExpiresAt,
+			len(m.Body), limits.MaxAttempts, state, visible, listed(m.Attachments), m.Body),
+		sent.Statement(),
+	}
+}
+
+// notify returns the statements that send Rig's own answer to something that a name asked for.
+// A full inbox takes it too, since there was room when it was asked for.
+func (a *Agora) notify(ctx context.Context, to, kind, id string, at link, body string) []store.Statement {
+	limits, err := a.host.Inbox(to)
+	if err != nil {
+		limits = configs.DefaultEntity().Inbox // it may be declared again
+	}
+	return a.deliver(ctx, Message{
+		Letter: Letter{To: to, Kind: "response", Thread: id, Body: body},
+		ID:     ident.New(), From: journal.Daemon, About: kind + "/" + id, Trace: at.trace, Hops: at.hops,
+	}, limits)
+}
+
+// hasRoom guards that an inbox is within its limits.
+func hasRoom(name string, limits configs.Inbox) store.Statement {
+	return store.Guard("room", `NOT EXISTS (SELECT 1 FROM inboxes WHERE name = ? AND (open + dead > ? OR bytes > ?))`, name, limits.MaxMessages, limits.MaxBytes)
+}
+
+func noRoom(name string, limits configs.Inbox) error {
+	return fault.Busy.Errorf("cannot send to %s: its inbox has no room (the limits are %d messages and %s, dead letters included); "+
+		"retry when it has handled some, or raise inbox.max_messages or inbox.max_bytes", name, limits.MaxMessages, limits.MaxBytes)
+}
+
+func noRoomForAnswer(name string) error {
+	return fault.Busy.Errorf("the answer would come as mail, and the inbox of %s is over its limits; handle some of its mail first", name)
 }
 
 // about is the data of an event about messages.
@@ -113,48 +154,8 @@ type about struct {
 	IDs []string `json:"ids"`
 }
 
-// Message returns one message, to its sender or to a reader of its inbox.
-func (a *Agora) Message(ctx context.Context, caller grant.Holder, id string) (Message, error) {
-	m, found, err := store.First(ctx, a.store, store.Current, store.SQL(`SELECT `+messageColumns+` FROM messages WHERE id = ?`, id), (*Message).columns)
-	switch {
-	case err == nil && !found:
-		err = fault.NotFound.Errorf("there is no message %.40q; handled mail is kept for at most 7 days", id)
-	case err == nil && m.From != caller.Name:
-		err = caller.Require(grant.Inbox, m.To)
-	}
-	if err != nil {
-		return Message{}, err
-	}
-	return m.asOf(a.now()), nil
-}
-
-// Peek returns a page of an inbox's unhandled mail, oldest first, without taking any.
-func (a *Agora) Peek(ctx context.Context, caller grant.Holder, name string, dead bool, page store.Page) ([]Message, string, error) {
-	if _, err := a.inbox(caller, name); err != nil {
-		return nil, "", err
-	}
-	state := State("open")
-	if dead {
-		state = Dead
-	}
-	messages, next, err := store.Listing[Message]{
-		Table: "messages", Where: store.SQL(`recipient = ? AND state = ?`, name, state),
-		Bytes: "bytes", Columns: messageColumns, Scan: (*Message).columns,
-	}.Page(ctx, a.store, page)
-	for i, m := range messages {
-		messages[i] = m.asOf(a.now())
-	}
-	return messages, next, err
-}
-
-// Depth is how much an inbox holds.
-type Depth struct {
-	Name       string
-	Open, Dead int64
-}
-
-// Depths returns the depth of every inbox that has had mail.
-func (a *Agora) Depths(ctx context.Context) ([]Depth, error) {
-	return store.Select(ctx, a.store, store.Current, store.SQL(`SELECT name, open, dead FROM inboxes WHERE name NOT GLOB '@*'`),
-		func(d *Depth) []any { return []any{&d.Name, &d.Open, &d.Dead} })
+// aboutEach writes an event for each inbox and trace among some messages.
+func aboutEach(ctx context.Context, what event.Type, where store.Statement) store.Statement {
+	return journal.New(ctx, what, "", nil).EachOf(store.SQL(`SELECT ? AS type, recipient AS entity, trace, '' AS task,
+		json_object('ids', json_group_array(id)) AS data FROM messages WHERE`, what).Join(where).Append(`GROUP BY +recipient, trace`))
 }

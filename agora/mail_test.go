@@ -8,54 +8,10 @@ import (
 	"time"
 
 	"github.com/rig/rig/agora"
-	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/fault"
-	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
-	"github.com/rig/rig/internal/store/storetest"
 )
-
-var engines storetest.Engines
-
-func TestMain(m *testing.M) { engines.Main(m) }
-
-func entity(name string) grant.Holder {
-	return grant.Holder{Name: name, Role: grant.Entity, Grants: grant.Default()}
-}
-
-// fixture is an Agora in which ann writes to bob, on a clock that the test can put forward.
-type fixture struct {
-	*agora.Agora
-	t      *testing.T
-	store  *store.Store
-	limits configs.Inbox
-	ahead  time.Duration
-}
-
-func (f *fixture) Inbox(string) (configs.Inbox, error) { return f.limits, nil }
-
-func each(t *testing.T, test func(*testing.T, *fixture)) {
-	engines.Each(t, []store.Schema{journal.Schema(), agora.Schema()}, func(t *testing.T, s *store.Store) {
-		f := &fixture{t: t, store: s, limits: configs.DefaultEntity().Inbox}
-		f.Agora = agora.New(s, f, func() time.Time { return time.Now().Add(f.ahead) })
-		test(t, f)
-	})
-}
-
-func (f *fixture) must(err error) {
-	f.t.Helper()
-	if err != nil {
-		f.t.Fatal(err)
-	}
-}
-
-func (f *fixture) refused(err error, kind fault.Kind) {
-	f.t.Helper()
-	if fault.KindOf(err) != kind {
-		f.t.Errorf("got %v, want %s", err, kind)
-	}
-}
 
 func (f *fixture) send(l agora.Letter) string {
 	f.t.Helper()
@@ -138,13 +94,13 @@ func TestMailThatAlwaysFailsBecomesADeadLetter(t *testing.T) {
 		f.refused(f.Requeue(t.Context(), entity("bob"), id), fault.Conflict)
 		f.must(f.Release(t.Context(), entity("bob"), "bob", f.receive(agora.Pickup{}, "poison/1")))
 		f.receive(agora.Pickup{RedeliverAfter: 30 * time.Second}, "poison/2")
-		next, err := f.Bury(t.Context())
+		next, err := f.Pass(t.Context())
 		if f.expectState(id, agora.Delivered); next <= 0 || next > 30*time.Second || err != nil {
 			t.Errorf("the next pass is in %s, %v", next, err)
 		}
 		f.ahead = time.Minute
 		f.receive(agora.Pickup{}, "")
-		_, err = f.Bury(t.Context())
+		_, err = f.Pass(t.Context())
 		f.must(err)
 
 		f.ahead = 1000 * time.Hour
@@ -256,10 +212,11 @@ func TestPassingALeaseOnGivesBackOnlyItsMail(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		for _, lease := range []string{"bob/0", "bob/1"} {
 			f.send(agora.Letter{Body: lease})
-			_, err := f.Receive(journal.WithOrigin(t.Context(), journal.Origin{Run: "run of " + lease}), entity("bob"), agora.Pickup{Inbox: "bob", Lease: lease})
+			ctx, bob := f.Enter(t.Context(), entity("bob"), journal.Origin{Run: "run of " + lease}, agora.Runner{Lease: lease})
+			_, err := f.Receive(ctx, bob, agora.Pickup{Inbox: "bob"})
 			f.must(err)
 		}
-		f.must(f.store.Commit(t.Context(), agora.ReleaseLease(t.Context(), "bob", "bob/1")...))
+		f.must(f.store.Commit(t.Context(), agora.ReleaseLease(t.Context(), "bob/1")...))
 		if mail, err := f.Receive(t.Context(), entity("bob"), agora.Pickup{Inbox: "bob"}); len(mail) != 1 || mail[0].Body != "bob/1" {
 			t.Errorf("got %+v, %v", mail, err)
 		}

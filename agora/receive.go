@@ -13,7 +13,6 @@ import (
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
-	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 )
 
@@ -22,8 +21,8 @@ const (
 	maxHide      = 24 * time.Hour
 )
 
-// errNoMail keeps an empty receive from being stored as an operation, so that idle readers write nothing.
-var errNoMail = errors.New("no mail")
+// errNothing keeps an empty receive or claim from being stored as an operation, so that idle readers write nothing.
+var errNothing = errors.New("nothing to take")
 
 // Pickup asks for mail.
 type Pickup struct {
@@ -32,49 +31,45 @@ type Pickup struct {
 	Limit          int           // zero means 10
 	Thread         string        // empty: any
 	RedeliverAfter time.Duration // zero: as the inbox is configured
-	Lease          string        // under which the reader runs, if it can move; see [ReleaseLease]
 }
 
 func (a *Agora) inbox(caller grant.Holder, name string) (configs.Inbox, error) {
 	if err := caller.Require(grant.Inbox, name); err != nil {
 		return configs.Inbox{}, err
 	}
-	return a.directory.Inbox(name)
+	return a.host.Inbox(name)
 }
 
 // deliverable selects the mail that a pickup can get, now or after its timeout.
-func (p Pickup) deliverable() store.Statement {
-	from := store.SQL(`FROM messages WHERE recipient = ? AND state = 'open' AND attempt < max_attempts`, p.Inbox)
-	if p.Thread != "" {
-		from = from.Append(`AND thread = ?`, p.Thread)
-	}
-	return from
+func (p Pickup) deliverable(now time.Time) store.Statement {
+	return store.SQL(`FROM messages WHERE recipient = ? AND state = 'open' AND attempt < max_attempts AND coalesce(expires_at > ?, 1)`, p.Inbox, now).
+		Join(equal("thread", p.Thread))
 }
 
 // Receive takes mail, highest priority first and then oldest first, and hides it
 // from other readers until it is acknowledged, released or timed out.
 func (a *Agora) Receive(ctx context.Context, caller grant.Holder, p Pickup) ([]Message, error) {
 	limits, err := a.inbox(caller, p.Inbox)
-	if err = cmp.Or(err, checkWait(p.Wait), ident.CheckText("thread", p.Thread, maxThread)); err != nil {
+	if err = cmp.Or(err, checkWait(p.Wait), ident.CheckText("thread", p.Thread, maxLabel)); err != nil {
 		return nil, err
 	}
 	if p.RedeliverAfter = cmp.Or(p.RedeliverAfter, limits.RedeliverAfter.Duration()); p.RedeliverAfter > maxHide {
 		return nil, fault.Invalid.Errorf("redeliver_after is over the limit of 1d")
 	}
-	woken, stop := a.inboxes.watch(p.Inbox)
-	defer stop()
+	holder := holderOf(ctx, caller)
+	a.desks.take(holder, a.now())
 	for deadline := time.Now().Add(p.Wait); ; {
 		delivery, err := store.Once(ctx, a.store, func() (string, []store.Statement, error) {
-			if arrived, err := a.await(ctx, p, deadline, woken); !arrived {
-				return "", nil, cmp.Or(err, errNoMail)
+			if arrived, err := a.await(ctx, p, deadline); !arrived {
+				return "", nil, cmp.Or(err, errNothing)
 			}
 			delivery := ident.New()
-			return delivery, a.take(ctx, p, delivery), nil
+			return delivery, a.take(ctx, p, holder, delivery), nil
 		})
 		switch {
 		case err == nil:
-			return a.delivered(ctx, delivery)
-		case errors.Is(err, errNoMail):
+			return a.delivered(ctx, holder, delivery)
+		case errors.Is(err, errNothing):
 			return nil, nil
 		case !store.Tripped(err, "taken"): // if it is, another reader was first
 			return nil, err
@@ -84,78 +79,60 @@ func (a *Agora) Receive(ctx context.Context, caller grant.Holder, p Pickup) ([]M
 
 // await reports whether there is mail to take before the deadline. It looks only
 // when it is woken or when hidden mail falls due.
-func (a *Agora) await(ctx context.Context, p Pickup, deadline time.Time, woken <-chan struct{}) (bool, error) {
-	for {
+func (a *Agora) await(ctx context.Context, p Pickup, deadline time.Time) (arrived bool, err error) {
+	err = a.waitFor(ctx, &a.inboxes, p.Inbox, time.Until(deadline), func() (bool, time.Time, error) {
 		now := a.now()
-		due, err := store.Value[*time.Time](ctx, a.store, store.Current, store.SQL(`SELECT coalesce((SELECT visible_at`).
-			Join(p.deliverable()).Append(`AND visible_at <= ? LIMIT 1), (SELECT min(visible_at)`, now).Join(p.deliverable()).Append(`))`))
-		pause := time.Until(deadline)
-		switch {
-		case err != nil:
-			return false, err
-		case due != nil && !due.After(now):
-			return true, nil
-		case pause <= 0:
-			return false, nil
-		case due != nil:
-			pause = min(pause, due.Sub(now))
-		}
-		if err := sleep(ctx, pause, woken); err != nil {
-			return false, err
-		}
-	}
+		due, err := store.Value[time.Time](ctx, a.store, store.Current, store.SQL(`SELECT coalesce((SELECT visible_at`).
+			Join(p.deliverable(now)).Append(`AND visible_at <= ? LIMIT 1), (SELECT min(visible_at)`, now).Join(p.deliverable(now)).Append(`))`))
+		arrived = !due.IsZero() && !due.After(now)
+		return arrived, due, err
+	})
+	return arrived, err
 }
 
 // take stamps the chosen mail with the delivery's id, by which it is read back.
-func (a *Agora) take(ctx context.Context, p Pickup, delivery string) []store.Statement {
+func (a *Agora) take(ctx context.Context, p Pickup, holder, delivery string) []store.Statement {
 	now := a.now()
 	return []store.Statement{
-		store.SQL(`UPDATE messages SET attempt = attempt + 1, visible_at = ?, delivery = ?, holder = nullif(?, ''), lease = nullif(?, '')
+		store.SQL(`UPDATE messages SET attempt = attempt + 1, visible_at = ?, delivery = ?, holder = ?, lease = ?
 			WHERE seq IN (SELECT seq FROM (SELECT seq, sum(bytes) OVER (ORDER BY priority DESC, seq ROWS UNBOUNDED PRECEDING) AS total`,
-			now.Add(p.RedeliverAfter), delivery, journal.OriginOf(ctx).Run, p.Lease).
-			Join(p.deliverable()).Append(`AND visible_at <= ? ORDER BY priority DESC, seq LIMIT ?) WHERE total <= ?)`,
+			now.Add(p.RedeliverAfter), delivery, holder, orNull(visitOf(ctx).lease)).
+			Join(p.deliverable(now)).Append(`AND visible_at <= ? ORDER BY priority DESC, seq LIMIT ?) WHERE total <= ?)`,
 			now, min(cmp.Or(p.Limit, defaultBatch), store.MaxPage), store.MaxPageBytes),
 		store.Changed("taken"),
-		journal.New(ctx, event.MessageDelivered, p.Inbox, nil).From(
-			store.SQL(`json_object('ids', json_group_array(id)) FROM messages WHERE delivery = ?`, delivery)),
+		aboutEach(ctx, event.MessageDelivered, store.SQL(`delivery = ?`, delivery)),
 	}
 }
 
-func (a *Agora) delivered(ctx context.Context, delivery string) ([]Message, error) {
-	type row struct {
-		Message
-		lastTry bool
-	}
-	rows, err := store.Select(ctx, a.store, store.Current,
-		store.SQL(`SELECT `+messageColumns+`, attempt >= max_attempts FROM messages WHERE delivery = ? ORDER BY priority DESC, seq`, delivery),
-		func(r *row) []any { return append(r.columns(), &r.lastTry) })
-	messages := make([]Message, len(rows))
-	for i, r := range rows {
-		r.State, r.Receipt = Delivered, r.ID+"."+delivery
-		if messages[i] = r.Message; r.lastTry {
-			a.lastTries.wake("")
+func (a *Agora) delivered(ctx context.Context, holder, delivery string) ([]Message, error) {
+	messages, err := store.Select(ctx, a.store, store.Current,
+		store.SQL(`SELECT `+messageColumns+` FROM messages WHERE delivery = ? ORDER BY priority DESC, seq`, delivery), (*Message).columns)
+	var taken []work
+	for i, m := range messages {
+		messages[i].State, messages[i].Receipt = Delivered, m.ID+"."+delivery
+		if !m.VisibleAt.IsZero() {
+			taken = append(taken, work{id: m.ID, trace: m.Trace, hops: m.Hops, until: m.VisibleAt})
 		}
 	}
+	a.desks.take(holder, a.now(), taken...)
 	return messages, err
 }
 
 // Acknowledge marks mail as handled. It accepts a receipt twice, and a late one
 // as long as the message has not been delivered again.
 func (a *Agora) Acknowledge(ctx context.Context, caller grant.Holder, inbox string, receipts []string) error {
-	return a.redeem(ctx, caller, inbox, receipts, event.MessageAcknowledged,
-		store.SQL(`UPDATE messages SET state = 'handled', holder = NULL, closed_at = ? WHERE state != 'handled' AND`, a.now()))
+	return a.handBack(ctx, caller, inbox, receipts, event.MessageAcknowledged,
+		`state != 'handled'`, store.SQL(`state = 'handled', closed_at = ?`, a.now()))
 }
 
 // Release gives mail back for delivery at once. The attempt still counts.
 func (a *Agora) Release(ctx context.Context, caller grant.Holder, inbox string, receipts []string) error {
-	defer a.lastTries.wake("")
 	defer a.announce(Hint{Inboxes: []string{inbox}})
-	return a.redeem(ctx, caller, inbox, receipts, event.MessageReleased,
-		store.SQL(`UPDATE messages SET visible_at = 0, holder = NULL WHERE state = 'open' AND visible_at > 0 AND`))
+	return a.handBack(ctx, caller, inbox, receipts, event.MessageReleased, `+state = 'open' AND visible_at > 0`, store.SQL(`visible_at = 0`))
 }
 
-// redeem applies an update to the mail of the receipts, if every one is current.
-func (a *Agora) redeem(ctx context.Context, caller grant.Holder, inbox string, receipts []string, what event.Type, update store.Statement) error {
+// handBack sets some columns of the receipts' mail where that is still needed, if every receipt is current.
+func (a *Agora) handBack(ctx context.Context, caller grant.Holder, inbox string, receipts []string, what event.Type, needed string, set store.Statement) error {
 	if _, err := a.inbox(caller, inbox); err != nil {
 		return err
 	}
@@ -166,13 +143,16 @@ func (a *Agora) redeem(ctx context.Context, caller grant.Holder, inbox string, r
 	}
 	current := store.SQL(`id IN (SELECT value FROM json_each(?)) AND +recipient = ? AND id || '.' || delivery IN (SELECT value FROM json_each(?))`,
 		store.JSON(ids), inbox, store.JSON(receipts))
-	_, err = store.Once(ctx, a.store, func() (struct{}, []store.Statement, error) {
-		return struct{}{}, []store.Statement{
+	err = a.change(ctx, func() ([]store.Statement, error) {
+		return []store.Statement{
 			store.GuardThat("current", store.SQL(`? = (SELECT count(*) FROM messages WHERE`, len(receipts)).Join(current).Append(`)`)),
-			update.Join(current),
-			journal.New(ctx, what, inbox, nil).From(store.SQL(`? WHERE changes() > 0`, store.JSON(about{ids}))),
+			aboutEach(ctx, what, current.Append(`AND `+needed)),
+			store.SQL(`UPDATE messages SET holder = NULL,`).Join(set).Append(`WHERE ` + needed + ` AND`).Join(current),
 		}, nil
 	})
+	if err == nil {
+		a.desks.finish(holderOf(ctx, caller), a.now(), ids...)
+	}
 	if !store.Tripped(err, "current") {
 		return err
 	}
@@ -188,7 +168,7 @@ func messageIDs(receipts []string) (ids []string, err error) {
 	}
 	for _, receipt := range receipts {
 		id, _, ok := strings.Cut(receipt, ".")
-		if !ok || ident.CheckText("", receipt, 64) != nil {
+		if !ok || ident.CheckText("", receipt, maxID) != nil {
 			return nil, fault.Invalid.Errorf("%.80q is not a receipt; pass the receipt that came with the message, not its id", receipt)
 		}
 		ids = append(ids, id)

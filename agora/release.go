@@ -4,40 +4,39 @@ import (
 	"context"
 
 	"github.com/rig/rig/internal/event"
-	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 )
 
-// ReleaseRun gives back the mail that a run held when it ended, so that its
-// replacement need not wait for the timeout.
+// ReleaseRun lets go of all that a run held when it ended, so that its replacement need not wait for any timeout.
 func (a *Agora) ReleaseRun(ctx context.Context, run string) error {
-	held := store.SQL(`holder = ? AND state = 'open'`, run)
-	inboxes, err := store.Values[string](ctx, a.store, store.Current, store.SQL(`SELECT DISTINCT recipient FROM messages WHERE`).Join(held))
-	if err != nil || len(inboxes) == 0 {
+	a.desks.forget(run)
+	held, err := store.Values[string](ctx, a.store, store.Current, store.SQL(`SELECT recipient FROM messages WHERE holder = ?
+		UNION SELECT '' FROM tasks WHERE holder = ? UNION SELECT '' FROM locks WHERE holder = ? UNION SELECT '' FROM effects WHERE holder = ?`, run, run, run, run))
+	if err != nil || len(held) == 0 {
 		return err
 	}
-	defer a.lastTries.wake("")
-	defer a.announce(Hint{Inboxes: inboxes})
-	var statements []store.Statement
-	for _, inbox := range inboxes {
-		statements = append(statements, released(ctx, inbox, held))
+	defer a.announce(Hint{Inboxes: held})
+	return a.store.CommitRepeatable(ctx, letGo(ctx, store.SQL(`holder = ?`, run))...)
+}
+
+// ReleaseLease returns the statements that let go of all that was taken under a lease. They belong in the
+// batch that passes the lease on, since the host that ran it may be dead, and would never do so itself.
+func ReleaseLease(ctx context.Context, lease string) []store.Statement {
+	return letGo(ctx, store.SQL(`holder > '' AND lease = ?`, lease))
+}
+
+// letGo gives mail back. Claims, locks and intents are made to run out, which voids them at once and leaves the rest to the chores.
+func letGo(ctx context.Context, held store.Statement) []store.Statement {
+	return []store.Statement{
+		aboutEach(ctx, event.MessageReleased, held),
+		store.SQL(`UPDATE messages SET visible_at = 0, holder = NULL WHERE`).Join(held),
+		store.SQL(`UPDATE tasks SET expires_at = 0 WHERE`).Join(held),
+		store.SQL(`UPDATE locks SET expires_at = 0 WHERE`).Join(held),
+		store.SQL(`UPDATE effects SET due_at = 0 WHERE`).Join(held),
 	}
-	return a.store.Commit(ctx, append(statements, giveBack(held))...)
 }
 
-// ReleaseLease returns the statements that give back the mail which was taken under a lease
-// of this entity. They belong in the batch that passes the lease on, since the host that
-// ran it may be dead, and would never give the mail back itself.
-func ReleaseLease(ctx context.Context, entity, lease string) []store.Statement {
-	held := store.SQL(`holder > '' AND lease = ? AND state = 'open'`, lease)
-	return []store.Statement{released(ctx, entity, held), giveBack(held)}
-}
-
-func released(ctx context.Context, inbox string, held store.Statement) store.Statement {
-	return journal.New(ctx, event.MessageReleased, inbox, nil).From(
-		store.SQL(`json_object('ids', json_group_array(id)) FROM messages WHERE`).Join(held).Append(`AND recipient = ? HAVING count(*) > 0`, inbox))
-}
-
-func giveBack(held store.Statement) store.Statement {
-	return store.SQL(`UPDATE messages SET visible_at = 0, holder = NULL WHERE`).Join(held)
+// whyLapsed is SQL for the reason that something ran out, by the column that holds its end.
+func whyLapsed(column, timedOut string) string {
+	return `iif(` + column + ` = 0, 'its run ended', '` + timedOut + `')`
 }

@@ -14,8 +14,10 @@ const PollEvery = 3 * time.Second
 
 // Hint tells other hosts where there is something new to read. Losing one costs only time.
 type Hint struct {
-	Inboxes []string `json:"inboxes,omitempty"`
-	Topics  []string `json:"topics,omitempty"`
+	Inboxes  []string `json:"inboxes,omitempty"`
+	Topics   []string `json:"topics,omitempty"`
+	Queues   []string `json:"queues,omitempty"`
+	Subjects []string `json:"subjects,omitempty"` // the ids of tasks and approvals, "locks" and "duties"
 }
 
 // SendHints has send called with each hint. Call it before any other method. send must not block.
@@ -25,6 +27,8 @@ func (a *Agora) SendHints(send func(Hint)) { a.hint = send }
 func (a *Agora) Heed(h Hint) {
 	a.inboxes.wake(h.Inboxes...)
 	a.topics.wake(h.Topics...)
+	a.queues.wake(h.Queues...)
+	a.subjects.wake(h.Subjects...)
 }
 
 // announce wakes the readers on every host.
@@ -33,10 +37,12 @@ func (a *Agora) announce(h Hint) {
 	public := func(names []string) []string {
 		return slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values(names)), ident.IsSelfCheck))
 	}
-	if h = (Hint{public(h.Inboxes), public(h.Topics)}); a.hint != nil && len(h.Inboxes)+len(h.Topics) > 0 {
+	if h = (Hint{public(h.Inboxes), public(h.Topics), public(h.Queues), public(h.Subjects)}); a.hint != nil && !h.empty() {
 		a.hint(h)
 	}
 }
+
+func (h Hint) empty() bool { return len(h.Inboxes)+len(h.Topics)+len(h.Queues)+len(h.Subjects) == 0 }
 
 // Poller is the safety net under hints. It asks once for all of a host's readers,
 // so its cost does not grow with their number.
@@ -55,37 +61,26 @@ func (p *Poller) Run(ctx context.Context) {
 // Pass wakes the readers that have something to read, or an error to meet.
 func (p *Poller) Pass(ctx context.Context) error {
 	a := p.Agora
-	waiting := Hint{a.inboxes.watched(), a.topics.watched()}
-	if len(waiting.Inboxes)+len(waiting.Topics) == 0 {
+	waiting := Hint{Inboxes: a.inboxes.watched(), Topics: a.topics.watched(), Queues: a.queues.watched()}
+	if waiting.empty() {
 		return nil
 	}
 	type news struct {
-		name string
-		post int64 // zero for an inbox
+		kind, name string
+		post       int64
 	}
 	all, err := store.Select(ctx, a.store, store.Current, store.SQL(`
-		SELECT name, 0 FROM inboxes WHERE open > 0 AND EXISTS (
+		SELECT 'inbox', name, 0 FROM inboxes WHERE open > 0 AND EXISTS (
 			SELECT 1 FROM messages WHERE recipient = name AND state = 'open' AND attempt < max_attempts AND visible_at <= ?)
-		UNION ALL SELECT topic, max(seq) FROM posts NOT INDEXED WHERE seq > ? GROUP BY topic`, a.now(), p.lastPost),
-		func(n *news) []any { return []any{&n.name, &n.post} })
+		UNION ALL SELECT 'queue', name, 0 FROM queues WHERE state = 'open'
+		UNION ALL SELECT 'topic', topic, max(seq) FROM posts NOT INDEXED WHERE seq > ? GROUP BY topic`, a.now(), p.lastPost),
+		func(n *news) []any { return []any{&n.kind, &n.name, &n.post} })
 	if err != nil {
 		a.Heed(waiting)
 	}
 	for _, n := range all {
-		if p.lastPost = max(p.lastPost, n.post); n.post == 0 {
-			a.inboxes.wake(n.name)
-		} else {
-			a.topics.wake(n.name)
-		}
+		p.lastPost = max(p.lastPost, n.post)
+		map[string]*signals{"inbox": &a.inboxes, "queue": &a.queues, "topic": &a.topics}[n.kind].wake(n.name)
 	}
 	return err
-}
-
-// Carried returns the rows that move with a host's data into a fleet's store.
-func Carried() []store.Table {
-	return []store.Table{
-		{Name: "messages", Where: `recipient NOT GLOB '@*'`, Columns: "id, recipient, sender, kind, thread, priority, run, trace, sent_at, bytes, " +
-			"max_attempts, state, attempt, visible_at, delivery, holder, lease, closed_at, body"},
-		{Name: "posts", Where: `topic NOT GLOB '@*'`, Columns: "id, topic, sender, at, bytes, event, body"},
-	}
 }

@@ -68,3 +68,27 @@ func sleep(ctx context.Context, d time.Duration, woken <-chan struct{}) error {
 	}
 	return nil
 }
+
+// waitFor calls look until that is satisfied, fails, or wait is over. It looks again when the name
+// is woken, and at the time that look returns, if that is yet to come.
+func (a *Agora) waitFor(ctx context.Context, s *signals, name string, wait time.Duration, look func() (done bool, again time.Time, err error)) error {
+	woken, stop := s.watch(name)
+	defer stop()
+	for deadline := time.Now().Add(wait); ; {
+		before := a.now()
+		done, again, err := look()
+		pause := time.Until(deadline)
+		if done || err != nil || pause <= 0 {
+			return err
+		}
+		if again.After(before) {
+			pause = min(pause, again.Sub(a.now()))
+		}
+		if s == &a.subjects && a.store.Remote() { // the Poller does not ask for these
+			pause = min(pause, PollEvery)
+		}
+		if err := sleep(ctx, pause, woken); err != nil {
+			return err
+		}
+	}
+}

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rig/rig/internal/event"
-	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
@@ -23,6 +21,14 @@ type Post struct {
 	Body  string
 	At    time.Time
 	Event *journal.Event // set by the bridge alone
+
+	link
+}
+
+const postColumns = `id, topic, sender, trace, hops, at, event, body`
+
+func (p *Post) columns() []any {
+	return []any{&p.ID, &p.Topic, &p.From, &p.trace, &p.hops, &p.At, store.JSON(&p.Event), &p.Body}
 }
 
 func (p Post) insert() store.Statement {
@@ -31,8 +37,8 @@ func (p Post) insert() store.Statement {
 	if p.Event != nil {
 		e, bytes = store.JSON(p.Event), bytes+len(p.Event.Data)
 	}
-	return store.SQL(`INSERT INTO posts (id, topic, sender, at, bytes, event, body) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-		p.ID, p.Topic, p.From, p.At, bytes, e, p.Body)
+	return store.SQL(`INSERT INTO posts (`+postColumns+`, bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		p.ID, p.Topic, p.From, p.trace, p.hops, p.At, e, p.Body, bytes)
 }
 
 func checkTopic(caller grant.Holder, verb grant.Verb, topic string) error {
@@ -46,23 +52,16 @@ func checkTopic(caller grant.Holder, verb grant.Verb, topic string) error {
 
 // Post adds to a topic, which exists from its first post, and returns the post's id.
 func (a *Agora) Post(ctx context.Context, caller grant.Holder, topic, body string) (string, error) {
-	if err := cmp.Or(checkTopic(caller, grant.TopicPost, topic), ident.CheckText("body", body, maxBody)); err != nil {
+	if err := cmp.Or(checkTopic(caller, grant.TopicPost, topic), checkGiven("body", body, maxBody)); err != nil {
 		return "", err
-	}
-	if strings.TrimSpace(body) == "" {
-		return "", fault.Invalid.Errorf("body is empty; give something to say")
-	}
-	entity := ""
-	if caller.Role == grant.Entity {
-		entity = caller.Name
 	}
 	defer a.announce(Hint{Topics: []string{topic}})
 	return store.Once(ctx, a.store, func() (string, []store.Statement, error) {
-		p := Post{ID: ident.New(), Topic: topic, From: caller.Name, Body: body, At: a.now()}
-		return p.ID, []store.Statement{p.insert(), journal.New(ctx, event.TopicPosted, entity, struct {
+		p := Post{ID: ident.New(), Topic: topic, From: caller.Name, Body: body, At: a.now(), link: a.nextLink(ctx, work{})}
+		return p.ID, []store.Statement{p.insert(), journal.New(ctx, event.TopicPosted, entityOf(caller), struct {
 			ID    string `json:"id"`
 			Topic string `json:"topic"`
-		}{p.ID, topic}).Statement()}, nil
+		}{p.ID, topic}).Statement()}, a.checkHops(ctx, caller, p.link)
 	})
 }
 
@@ -75,31 +74,24 @@ type Reading struct {
 }
 
 // Posts returns a page of a topic, and the cursor of the next.
-func (a *Agora) Posts(ctx context.Context, caller grant.Holder, r Reading) ([]Post, string, error) {
-	if err := cmp.Or(checkTopic(caller, grant.TopicRead, r.Topic), checkWait(r.Wait), ident.CheckText("after", r.After, 64)); err != nil {
+func (a *Agora) Posts(ctx context.Context, caller grant.Holder, r Reading) (posts []Post, next string, err error) {
+	if err := cmp.Or(checkTopic(caller, grant.TopicRead, r.Topic), checkWait(r.Wait), ident.CheckText("after", r.After, maxID)); err != nil {
 		return nil, "", err
 	}
 	list := store.Listing[Post]{
 		Table: "posts", Where: store.SQL(`topic = ? AND seq > coalesce((SELECT seq FROM posts WHERE id = ?), 0)`, r.Topic, r.After),
-		Bytes: "bytes", Columns: `id, topic, sender, body, at, event`,
-		Scan: func(p *Post) []any { return []any{&p.ID, &p.Topic, &p.From, &p.Body, &p.At, store.JSON(&p.Event)} },
+		Bytes: "bytes", Columns: postColumns, Scan: (*Post).columns,
 	}
-	woken, stop := a.topics.watch(r.Topic)
-	defer stop()
-	for deadline := time.Now().Add(r.Wait); ; {
-		posts, next, err := list.Page(ctx, a.store, r.Page)
-		for _, p := range posts {
-			if p.Event != nil {
-				*p.Event = p.Event.SeenBy(caller)
-			}
-		}
-		if err != nil || len(posts) > 0 || time.Until(deadline) <= 0 {
-			return posts, next, err
-		}
-		if err := sleep(ctx, time.Until(deadline), woken); err != nil {
-			return nil, "", err
+	err = a.waitFor(ctx, &a.topics, r.Topic, r.Wait, func() (_ bool, never time.Time, err error) {
+		posts, next, err = list.Page(ctx, a.store, r.Page)
+		return len(posts) > 0, never, err
+	})
+	for _, p := range posts {
+		if p.Event != nil {
+			*p.Event = p.Event.SeenBy(caller)
 		}
 	}
+	return posts, next, err
 }
 
 // Topic sums up a topic.

@@ -128,6 +128,7 @@ func checkEntity(s *section, e Entity) {
 		s.check(item("grants", i), err)
 	}
 	checkCapabilities(s, e.Capabilities)
+	checkGovernance(s, e)
 }
 
 func checkEnvironment(s *section, p Process) {

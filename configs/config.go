@@ -16,8 +16,9 @@ type Config struct {
 	Store    Store        `yaml:"store" doc:"Where memory and mail are kept."`
 	Fleet    Fleet        `yaml:"fleet" doc:"How this host finds and talks to the others."`
 	Loom     Loom         `yaml:"loom" doc:"The memory store as a whole: its budget, models and shared spaces."`
+	Agora    Agora        `yaml:"agora" doc:"Limits on mail, tasks and attachments."`
 	Watchdog Watchdog     `yaml:"watchdog" doc:"How often the host looks at its agents and at itself."`
-	Bridge   []BridgeRule `yaml:"bridge" doc:"Which events are posted on which topics. Default: wedges, quarantines and lost capabilities go to ops."`
+	Bridge   []BridgeRule `yaml:"bridge" doc:"Which events are posted on which topics. Default: what needs a person goes to ops."`
 	Entities []Entity     `yaml:"entities" doc:"The agents."`
 }
 
@@ -55,7 +56,10 @@ func defaultConfig(dir string) Config {
 		Listen:   "127.0.0.1:7420",
 		Fleet:    Fleet{Lease: DefaultLease},
 		Loom:     Loom{Every: Duration(time.Minute)},
+		Agora:    DefaultAgora(),
 		Watchdog: Watchdog{Interval: Duration(5 * time.Second)},
-		Bridge:   []BridgeRule{{Events: []string{"entity.wedged", "entity.quarantined", "capability.lost"}, Topic: "ops"}},
+		Bridge: []BridgeRule{{Topic: "ops", Events: []string{
+			"entity.wedged", "entity.quarantined", "capability.lost", "message.looped", "schedule.failing", "approval.proposed", "effect.unknown", "plan.stuck",
+		}}},
 	}
 }

@@ -214,6 +214,13 @@ func parseNumber(text string, t reflect.Type) (float64, error) {
 		return float64(n), err
 	case reflect.TypeFor[Percent]():
 		return parsePercent(text)
+	case reflect.TypeFor[Amount]():
+		x, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), 64)
+		if err != nil {
+			return 0, fmt.Errorf("%.40q is not a number; write digits only, as in 12.50, and name the unit beside it", text)
+		}
+		_, err = unit.AmountOf(x)
+		return x, err
 	}
 	n, err := strconv.ParseInt(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), 10, 64)
 	if err != nil {

@@ -30,7 +30,12 @@ type Entity struct {
 	Memory       Memory       `yaml:"memory" doc:"What it keeps in memory, and for how long."`
 	Inbox        Inbox        `yaml:"inbox" doc:"Limits on the entity's mail."`
 	Capabilities []Capability `yaml:"capabilities" doc:"What the entity must keep proving."`
-	Grants       []string     `yaml:"grants" doc:"What the entity may do; the item default stands for its own memory and inbox, mail and topics. Default: [default]."`
+	Schedules    []Schedule   `yaml:"schedules" doc:"When it is given work."`
+	Policy       Policy       `yaml:"policy" doc:"Which actions outside Rig it may take."`
+	Budgets      []Allowance  `yaml:"budgets" doc:"What it may spend."`
+	Reconcile    Command      `yaml:"reconcile" doc:"Finds out whether the effect $RIG_OPERATION happened: exit 0 if it did, and 3 if it did not."`
+	FileRoots    []Path       `yaml:"file_roots" doc:"The directories in which its file plans may work."`
+	Grants       []string     `yaml:"grants" doc:"What the entity may do; the item default stands for its own memory, inbox and actions, and mail, topics, tasks and locks. Default: [default]."`
 }
 
 // Process is the part of a spec that says what is executed, and as whom.
@@ -90,6 +95,7 @@ func DefaultEntity() Entity {
 		},
 		Memory: defaultMemory(),
 		Inbox:  Inbox{MaxMessages: 10_000, MaxBytes: 64 << 20, RedeliverAfter: Duration(5 * time.Minute), MaxAttempts: 5},
+		Policy: Policy{Mode: Autonomous},
 		Grants: []string{"default"},
 	}
 }

@@ -52,6 +52,8 @@ func schemaOf(t *testing.T, of reflect.Type, tag reflect.StructTag) *jsonschema.
 		return &jsonschema.Schema{Types: []string{"string", "integer"}, Pattern: `^[0-9.]+ *[a-zA-Z]*$`}
 	case of == reflect.TypeFor[Percent]():
 		return &jsonschema.Schema{Type: "string", Pattern: `^[0-9.]+ *%$`}
+	case of == reflect.TypeFor[Amount]():
+		return &jsonschema.Schema{Type: "number"}
 	case kind == reflect.Bool:
 		return &jsonschema.Schema{Enum: []any{true, false, "yes", "no", "on", "off"}}
 	case kind == reflect.Int:

@@ -26,6 +26,124 @@ components:
       required:
         - text
       type: object
+    Approval:
+      additionalProperties: false
+      properties:
+        action: {}
+        attachments:
+          items:
+            $ref: "#/components/schemas/Attachment"
+          type:
+            - array
+            - "null"
+        created_at:
+          format: date-time
+          type: string
+        decider:
+          description: Absent where the policy decided.
+          type: string
+        digest:
+          description: SHA-256 of the action as RFC 8785 writes it.
+          type: string
+        entity:
+          type: string
+        expires_at:
+          format: date-time
+          type: string
+        id:
+          type: string
+        plan:
+          $ref: "#/components/schemas/PlanProgress"
+          description: Set if it is a file plan.
+        preview:
+          description: The entity's own words, or Rig's dry run of a file plan.
+          type: string
+        reason:
+          type: string
+        state:
+          enum:
+            - pending
+            - approved
+            - denied
+            - revoked
+            - expired
+            - redeemed
+          type: string
+        task:
+          description: Whose budget it is charged to.
+          type: string
+        trace:
+          type: string
+        type:
+          type: string
+      required:
+        - id
+        - entity
+        - state
+        - action
+        - digest
+        - trace
+        - created_at
+        - expires_at
+      type: object
+    Approvals:
+      additionalProperties: false
+      properties:
+        approvals:
+          items:
+            $ref: "#/components/schemas/Approval"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - approvals
+      type: object
+    Attachment:
+      additionalProperties: false
+      properties:
+        bytes:
+          description: Rig fills it in.
+          format: int64
+          type: integer
+        hash:
+          description: SHA-256 in hex, as an upload returns it.
+          type: string
+        name:
+          description: A file's name, without a directory.
+          type: string
+      required:
+        - hash
+      type: object
+    Audit:
+      additionalProperties: false
+      properties:
+        entries:
+          description: That were checked.
+          format: int64
+          type: integer
+        head:
+          description: SEQ:HASH of the last entry. Keep it elsewhere, and pass it to a later verification.
+          type: string
+        problems:
+          description: Empty if the chain is whole.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        pruned:
+          description: Entries before the checkpoint.
+          format: int64
+          type: integer
+      required:
+        - entries
+        - pruned
+        - head
+        - problems
+      type: object
     BadLine:
       additionalProperties: false
       properties:
@@ -37,6 +155,61 @@ components:
       required:
         - line
         - reason
+      type: object
+    Bid:
+      additionalProperties: false
+      properties:
+        lease:
+          description: "How long the claim lasts unless it is renewed, up to 1d. Default: 5m."
+          type: string
+        queue:
+          type: string
+        task:
+          description: The id of a certain task, in place of a queue.
+          type: string
+        wait:
+          description: "For a task, up to 5m. Default: none."
+          type: string
+      type: object
+    Budget:
+      additionalProperties: false
+      properties:
+        entity:
+          type: string
+        limit:
+          format: double
+          type: number
+        per:
+          type: string
+        resets_at:
+          format: date-time
+          type: string
+        unit:
+          type: string
+        used:
+          description: Reserved or spent.
+          format: double
+          type: number
+      required:
+        - entity
+        - unit
+        - limit
+        - used
+      type: object
+    Budgets:
+      additionalProperties: false
+      properties:
+        budgets:
+          items:
+            $ref: "#/components/schemas/Budget"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - budgets
       type: object
     Capabilities:
       additionalProperties: false
@@ -112,6 +285,33 @@ components:
         - key
         - old
         - new
+      type: object
+    Claim:
+      additionalProperties: false
+      properties:
+        claim:
+          type: string
+        task:
+          $ref: "#/components/schemas/Task"
+      required:
+        - task
+        - claim
+      type: object
+    Completion:
+      additionalProperties: false
+      properties:
+        attachments:
+          items:
+            $ref: "#/components/schemas/Attachment"
+          type:
+            - array
+            - "null"
+        claim:
+          type: string
+        result:
+          description: Any JSON.
+      required:
+        - claim
       type: object
     Consolidated:
       additionalProperties: false
@@ -201,6 +401,22 @@ components:
         text:
           type: string
       type: object
+    Cost:
+      additionalProperties: false
+      properties:
+        reserved:
+          format: double
+          type: number
+        spent:
+          format: double
+          type: number
+        unit:
+          type: string
+      required:
+        - unit
+        - spent
+        - reserved
+      type: object
     Created:
       additionalProperties: false
       properties:
@@ -248,6 +464,99 @@ components:
           type: boolean
       required:
         - ok
+      type: object
+    DryRun:
+      additionalProperties: false
+      properties:
+        host:
+          type: string
+        preview:
+          type: string
+        root:
+          type: string
+        steps:
+          description: With every hash filled in.
+          items:
+            $ref: "#/components/schemas/PlanStep"
+          type:
+            - array
+            - "null"
+      required:
+        - host
+        - root
+        - steps
+        - preview
+      type: object
+    Effect:
+      additionalProperties: false
+      properties:
+        action: {}
+        at:
+          format: date-time
+          type: string
+        digest:
+          type: string
+        entity:
+          type: string
+        id:
+          type: string
+        operation:
+          type: string
+        reason:
+          type: string
+        receipt: {}
+        reservation:
+          type: string
+        state:
+          enum:
+            - intended
+            - done
+            - failed
+            - unknown
+          type: string
+        trace:
+          type: string
+      required:
+        - id
+        - entity
+        - operation
+        - state
+        - action
+        - digest
+        - trace
+        - at
+      type: object
+    EffectOutcome:
+      additionalProperties: false
+      properties:
+        reason:
+          type: string
+        receipt:
+          description: Any JSON, such as the other side's answer.
+        state:
+          description: failed means that it did not happen and never will. After a timeout, say unknown.
+          enum:
+            - done
+            - failed
+            - unknown
+          type: string
+      required:
+        - state
+      type: object
+    Effects:
+      additionalProperties: false
+      properties:
+        effects:
+          items:
+            $ref: "#/components/schemas/Effect"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - effects
       type: object
     Erasure:
       additionalProperties: false
@@ -384,6 +693,21 @@ components:
         - parts
         - factors
       type: object
+    Failure:
+      additionalProperties: false
+      properties:
+        checkpoint:
+          description: Any JSON, for the next attempt.
+        claim:
+          type: string
+        final:
+          description: No further attempt is worth making.
+          type: boolean
+        reason:
+          type: string
+      required:
+        - claim
+      type: object
     Fleet:
       additionalProperties: false
       properties:
@@ -481,6 +805,83 @@ components:
         listen:
           description: "IP address and port for other hosts. Default: fleet.listen, or the machine's one private address."
           type: string
+      type: object
+    Halt:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        by:
+          type: string
+        entity:
+          description: "Default: the whole fleet."
+          type: string
+        reason:
+          type: string
+      required:
+        - by
+        - at
+      type: object
+    HaltOrder:
+      additionalProperties: false
+      properties:
+        entity:
+          description: "Default: the whole fleet."
+          type: string
+        reason:
+          type: string
+      type: object
+    Halts:
+      additionalProperties: false
+      properties:
+        halts:
+          items:
+            $ref: "#/components/schemas/Halt"
+          type:
+            - array
+            - "null"
+        silent:
+          description: The hosts that did not hear the order. They obey it when they return.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        stopping:
+          description: Entities whose runs had not ended after 30 s. They are killed at the end of their stop_grace.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - halts
+      type: object
+    Handback:
+      additionalProperties: false
+      properties:
+        checkpoint:
+          description: Any JSON, for the next attempt.
+        claim:
+          type: string
+        reason:
+          type: string
+      required:
+        - claim
+      type: object
+    Hooked:
+      additionalProperties: false
+      properties:
+        id:
+          description: Of the mail or the task.
+          type: string
+        repeated:
+          description: The delivery was seen before, and gave no new work.
+          type: boolean
+      required:
+        - id
+        - repeated
       type: object
     Host:
       additionalProperties: false
@@ -745,6 +1146,29 @@ components:
       required:
         - entities
       type: object
+    Intent:
+      additionalProperties: false
+      properties:
+        action:
+          description: Any JSON object.
+        approval:
+          description: The id of one to redeem in the same step.
+          type: string
+        entity:
+          description: An entity's token implies it.
+          type: string
+        operation:
+          description: The same for every attempt at the same thing. Give it to the other side too.
+          type: string
+        reservation:
+          description: The id of one to settle if it is done, and refund if it fails.
+          type: string
+        within:
+          description: "Without a receipt by then, it is unknown. Default: 10m."
+          type: string
+      required:
+        - operation
+      type: object
     Invitation:
       additionalProperties: false
       properties:
@@ -767,6 +1191,100 @@ components:
           type: string
       required:
         - token
+      type: object
+    Ledger:
+      additionalProperties: false
+      properties:
+        entries:
+          items:
+            $ref: "#/components/schemas/LedgerEntry"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - entries
+      type: object
+    LedgerEntry:
+      additionalProperties: false
+      properties:
+        actor:
+          type: string
+        at:
+          format: date-time
+          type: string
+        digest:
+          description: Of what was decided or done.
+          type: string
+        entity:
+          type: string
+        hash:
+          description: Of this entry and all before it. Empty for a moment after it is written.
+          type: string
+        kind:
+          type: string
+        seq:
+          format: int64
+          type: integer
+        subject:
+          description: The id of the approval, effect, reservation or token.
+          type: string
+      required:
+        - seq
+        - at
+        - actor
+        - kind
+        - entity
+        - subject
+        - digest
+        - hash
+      type: object
+    Lock:
+      additionalProperties: false
+      properties:
+        expires_at:
+          format: date-time
+          type: string
+        fence:
+          description: Higher than that of any lock before it, so that another system can refuse a former holder.
+          format: int64
+          type: integer
+        id:
+          type: string
+        name:
+          type: string
+        owner:
+          type: string
+      required:
+        - id
+        - name
+        - owner
+        - fence
+        - expires_at
+      type: object
+    LockTerm:
+      additionalProperties: false
+      properties:
+        lease:
+          description: "From now, up to 1d. Default: 5m, or as before."
+          type: string
+      type: object
+    Locks:
+      additionalProperties: false
+      properties:
+        locks:
+          items:
+            $ref: "#/components/schemas/Lock"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - locks
       type: object
     LogLine:
       additionalProperties: false
@@ -951,53 +1469,75 @@ components:
     Message:
       additionalProperties: false
       properties:
+        about:
+          description: "Set by Rig alone: approval/ID, task/ID, effect/ID, topic/NAME, schedule/NAME or webhook/NAME."
+          type: string
+        attachments:
+          items:
+            $ref: "#/components/schemas/Attachment"
+          type:
+            - array
+            - "null"
         attempt:
           description: Deliveries so far.
           format: int64
           type: integer
         body:
           type: string
+        expires_at:
+          format: date-time
+          type: string
         from:
           type: string
+        hops:
+          description: Its place in the chain of mail and tasks that caused it, from 1.
+          format: int64
+          type: integer
         id:
           type: string
         kind:
-          description: request (the default), response, delegate or escalate.
           type: string
         priority:
-          description: From -1000 to 1000; higher is delivered first.
           format: int64
           type: integer
         receipt:
           description: Acknowledges this delivery. Only receive gives one.
+          type: string
+        reply_to:
           type: string
         sent_at:
           format: date-time
           type: string
         state:
           enum:
+            - delayed
             - queued
             - delivered
             - handled
+            - expired
             - dead
           type: string
         thread:
-          description: Any label that ties messages together.
           type: string
         to:
-          description: An entity or a person.
           type: string
         trace:
+          type: string
+        visible_at:
+          description: When its delay ends, or its delivery times out.
+          format: date-time
           type: string
       required:
         - id
         - from
-        - sent_at
-        - trace
-        - state
-        - attempt
         - to
         - body
+        - kind
+        - sent_at
+        - trace
+        - hops
+        - state
+        - attempt
       type: object
     Messages:
       additionalProperties: false
@@ -1013,6 +1553,19 @@ components:
           type: string
       required:
         - messages
+      type: object
+    Money:
+      additionalProperties: false
+      properties:
+        amount:
+          description: With up to six decimals.
+          format: double
+          type: number
+        unit:
+          type: string
+      required:
+        - amount
+        - unit
       type: object
     Move:
       additionalProperties: false
@@ -1032,6 +1585,21 @@ components:
         expires_in:
           description: "Default: 1h. At most 7d."
           type: string
+      type: object
+    NewLock:
+      additionalProperties: false
+      properties:
+        lease:
+          description: "From now, up to 1d. Default: 5m, or as before."
+          type: string
+        name:
+          description: Any text. As a path, it also excludes the paths above and below it.
+          type: string
+        wait:
+          description: "For it to be free, up to 5m. Default: none."
+          type: string
+      required:
+        - name
       type: object
     NewMemory:
       additionalProperties: false
@@ -1092,24 +1660,62 @@ components:
     NewMessage:
       additionalProperties: false
       properties:
+        attachments:
+          items:
+            $ref: "#/components/schemas/Attachment"
+          type:
+            - array
+            - "null"
         body:
           type: string
+        delay:
+          description: Before it can be received, up to 366d.
+          type: string
+        expires_in:
+          description: "From the end of the delay; after that it is not delivered. Default: never."
+          type: string
         kind:
-          description: request (the default), response, delegate or escalate.
+          description: "request, response, delegate or escalate. Default: response for a reply, or else request."
           type: string
         priority:
           description: From -1000 to 1000; higher is delivered first.
           format: int64
           type: integer
+        reply_to:
+          description: The id of the message that this answers.
+          type: string
         thread:
-          description: Any label that ties messages together.
+          description: "Any label that ties messages together. Default: that of reply_to."
           type: string
         to:
-          description: An entity or a person.
+          description: "An entity or a person. Default: the sender of reply_to."
+          type: string
+        wait:
+          description: For the reply, up to 5m. A reply that comes in time is returned, and counts as handled.
           type: string
       required:
-        - to
         - body
+      type: object
+    NewPlan:
+      additionalProperties: false
+      properties:
+        entity:
+          description: An entity's token implies it.
+          type: string
+        expires_in:
+          description: "Of its approval. Default: 1d."
+          type: string
+        root:
+          description: "One of the entity's file_roots. Default: its only one."
+          type: string
+        steps:
+          items:
+            $ref: "#/components/schemas/PlanStep"
+          type:
+            - array
+            - "null"
+      required:
+        - steps
       type: object
     NewPost:
       additionalProperties: false
@@ -1118,6 +1724,104 @@ components:
           type: string
       required:
         - body
+      type: object
+    NewSchedule:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        body:
+          description: "Of the mail or the task. Default: the schedule's name."
+          type: string
+        cron:
+          description: Five fields, as in 0 7 * * mon-fri, or @daily.
+          type: string
+        entity:
+          description: An entity's token implies it.
+          type: string
+        every:
+          type: string
+        missed:
+          description: once (the default), skip or all.
+          type: string
+        name:
+          type: string
+        overlap:
+          description: skip (the default) or allow.
+          type: string
+        queue:
+          description: "Add a task to this queue. Default: mail the entity."
+          type: string
+        timezone:
+          description: "Of cron. Default: UTC."
+          type: string
+      required:
+        - name
+      type: object
+    NewTask:
+      additionalProperties: false
+      properties:
+        attachments:
+          items:
+            $ref: "#/components/schemas/Attachment"
+          type:
+            - array
+            - "null"
+        backoff:
+          description: "The pause after its first failure, which doubles up to 1h. Default: 1s."
+          type: string
+        body:
+          type: string
+        budget:
+          description: What it and its subtasks may spend, out of its parent's budget.
+          items:
+            $ref: "#/components/schemas/Money"
+          type:
+            - array
+            - "null"
+        deadline:
+          description: When it fails if it is unfinished. It is never later than its parent's.
+          format: date-time
+          type: string
+        grants:
+          description: "All that its claimant may do meanwhile. Default: what it inherits."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        max_attempts:
+          description: "Failed attempts that end it. Default: 5."
+          format: int64
+          type: integer
+        needs:
+          description: The ids of tasks that must be done first.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        notify:
+          description: Mail its creator when it finishes, or is ready for review.
+          type: boolean
+        parent:
+          description: The id of the task that this is a part of.
+          type: string
+        priority:
+          description: From -1000 to 1000; higher is claimed first.
+          format: int64
+          type: integer
+        queue:
+          type: string
+        review:
+          description: Its result has to be accepted before it is done.
+          type: boolean
+        title:
+          type: string
+      required:
+        - queue
+        - title
       type: object
     NewToken:
       additionalProperties: false
@@ -1224,6 +1928,52 @@ components:
         - digest
         - applied
       type: object
+    PlanProgress:
+      additionalProperties: false
+      properties:
+        host:
+          type: string
+        reason:
+          type: string
+        state:
+          enum:
+            - proposed
+            - applying
+            - applied
+            - failed
+            - rolling_back
+            - rolled_back
+            - final
+          type: string
+      required:
+        - host
+        - state
+      type: object
+    PlanStep:
+      additionalProperties: false
+      properties:
+        after:
+          description: "Of a write: the hash of the attachment that is its content."
+          type: string
+        before:
+          description: "The file's SHA-256, or absent. Default: what the dry run finds."
+          type: string
+        content:
+          description: Of a write, in place of after.
+          type: string
+        op:
+          description: write, move or delete.
+          type: string
+        path:
+          description: Below the root.
+          type: string
+        to:
+          description: Of a move. It must not exist.
+          type: string
+      required:
+        - op
+        - path
+      type: object
     Post:
       additionalProperties: false
       properties:
@@ -1263,6 +2013,74 @@ components:
       required:
         - posts
       type: object
+    Proposal:
+      additionalProperties: false
+      properties:
+        action:
+          description: Any JSON object. Policy and budgets read its type, amount and unit.
+        attachments:
+          items:
+            $ref: "#/components/schemas/Attachment"
+          type:
+            - array
+            - "null"
+        entity:
+          description: An entity's token implies it.
+          type: string
+        expires_in:
+          description: "The time to both decide and redeem, up to 30d. Default: 1d."
+          type: string
+        preview:
+          description: What it would do, for the person who decides.
+          type: string
+      required:
+        - action
+      type: object
+    Queue:
+      additionalProperties: false
+      properties:
+        blocked:
+          format: int64
+          type: integer
+        claimed:
+          format: int64
+          type: integer
+        name:
+          type: string
+        open:
+          format: int64
+          type: integer
+        review:
+          format: int64
+          type: integer
+      required:
+        - name
+        - blocked
+        - open
+        - claimed
+        - review
+      type: object
+    Queues:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+        queues:
+          items:
+            $ref: "#/components/schemas/Queue"
+          type:
+            - array
+            - "null"
+      required:
+        - queues
+      type: object
+    Reason:
+      additionalProperties: false
+      properties:
+        reason:
+          type: string
+      type: object
     Receipts:
       additionalProperties: false
       properties:
@@ -1277,6 +2095,13 @@ components:
             - "null"
       required:
         - receipts
+      type: object
+    Redemption:
+      additionalProperties: false
+      properties:
+        action: {}
+      required:
+        - action
       type: object
     Reloaded:
       additionalProperties: false
@@ -1333,6 +2158,71 @@ components:
       required:
         - removed
         - derived
+      type: object
+    Renewal:
+      additionalProperties: false
+      properties:
+        checkpoint:
+          description: Any JSON, for the next attempt.
+        claim:
+          type: string
+        lease:
+          description: "From now. Default: as before."
+          type: string
+      required:
+        - claim
+      type: object
+    Reservation:
+      additionalProperties: false
+      properties:
+        amount:
+          description: With up to six decimals.
+          format: double
+          type: number
+        at:
+          format: date-time
+          type: string
+        entity:
+          type: string
+        id:
+          type: string
+        note:
+          type: string
+        state:
+          enum:
+            - reserved
+            - settled
+            - refunded
+          type: string
+        task:
+          type: string
+        trace:
+          type: string
+        unit:
+          type: string
+      required:
+        - id
+        - entity
+        - state
+        - trace
+        - at
+        - amount
+        - unit
+      type: object
+    Reservations:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+        reservations:
+          items:
+            $ref: "#/components/schemas/Reservation"
+          type:
+            - array
+            - "null"
+      required:
+        - reservations
       type: object
     Run:
       additionalProperties: false
@@ -1420,6 +2310,107 @@ components:
       required:
         - runs
       type: object
+    Schedule:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        body:
+          description: "Of the mail or the task. Default: the schedule's name."
+          type: string
+        cron:
+          description: Five fields, as in 0 7 * * mon-fri, or @daily.
+          type: string
+        entity:
+          description: An entity's token implies it.
+          type: string
+        every:
+          type: string
+        failure:
+          type: string
+        failures:
+          description: In a row.
+          format: int64
+          type: integer
+        in_spec:
+          description: It can be changed only there.
+          type: boolean
+        last:
+          description: The latest slot that was used or skipped.
+          format: date-time
+          type: string
+        missed:
+          description: once (the default), skip or all.
+          type: string
+        name:
+          type: string
+        next:
+          description: Up to five slots.
+          items:
+            format: date-time
+            type: string
+          type:
+            - array
+            - "null"
+        overlap:
+          description: skip (the default) or allow.
+          type: string
+        paused_until:
+          description: The end of its backoff.
+          format: date-time
+          type: string
+        queue:
+          description: "Add a task to this queue. Default: mail the entity."
+          type: string
+        timezone:
+          description: "Of cron. Default: UTC."
+          type: string
+        webhook:
+          description: The path to call, for a schedule that has no times.
+          type: string
+      required:
+        - in_spec
+        - next
+        - failures
+        - name
+      type: object
+    Schedules:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+        schedules:
+          items:
+            $ref: "#/components/schemas/Schedule"
+          type:
+            - array
+            - "null"
+      required:
+        - schedules
+      type: object
+    Sent:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        reply:
+          $ref: "#/components/schemas/Message"
+        state:
+          description: How far it had come when the wait ended.
+          type: string
+      required:
+        - id
+      type: object
+    Settlement:
+      additionalProperties: false
+      properties:
+        amount:
+          description: "Default: all that was reserved. More than that has to fit the budgets."
+          format: double
+          type: number
+      type: object
     Signal:
       additionalProperties: false
       properties:
@@ -1478,6 +2469,27 @@ components:
             - "null"
       required:
         - specs
+      type: object
+    Spending:
+      additionalProperties: false
+      properties:
+        amount:
+          description: With up to six decimals.
+          format: double
+          type: number
+        entity:
+          description: An entity's token implies it.
+          type: string
+        note:
+          type: string
+        task:
+          description: "Whose budget is charged too. Default: the task that the caller claimed last."
+          type: string
+        unit:
+          type: string
+      required:
+        - amount
+        - unit
       type: object
     Spool:
       additionalProperties: false
@@ -1624,6 +2636,181 @@ components:
           type: boolean
       required:
         - id
+      type: object
+    Subscription:
+      additionalProperties: false
+      properties:
+        behind:
+          description: Posts that wait to be mailed, as they do while the inbox is full.
+          format: int64
+          type: integer
+        entity:
+          type: string
+        topic:
+          type: string
+      required:
+        - topic
+        - entity
+        - behind
+      type: object
+    Subscriptions:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+        subscriptions:
+          items:
+            $ref: "#/components/schemas/Subscription"
+          type:
+            - array
+            - "null"
+      required:
+        - subscriptions
+      type: object
+    Task:
+      additionalProperties: false
+      properties:
+        attachments:
+          items:
+            $ref: "#/components/schemas/Attachment"
+          type:
+            - array
+            - "null"
+        attempt:
+          description: Claims so far. It only rises, so it can fence a write to another system.
+          format: int64
+          type: integer
+        body:
+          type: string
+        budget:
+          items:
+            $ref: "#/components/schemas/TaskBudget"
+          type:
+            - array
+            - "null"
+        checkpoint: {}
+        claimant:
+          description: The last.
+          type: string
+        closed_at:
+          format: date-time
+          type: string
+        created_at:
+          format: date-time
+          type: string
+        creator:
+          type: string
+        deadline:
+          format: date-time
+          type: string
+        expires_at:
+          description: When its claim runs out.
+          format: date-time
+          type: string
+        failures:
+          format: int64
+          type: integer
+        grants:
+          description: "Absent: its claimant keeps all of its own."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        id:
+          type: string
+        max_attempts:
+          format: int64
+          type: integer
+        needs:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        notify:
+          type: boolean
+        parent:
+          type: string
+        priority:
+          format: int64
+          type: integer
+        queue:
+          type: string
+        ready_at:
+          description: The end of its last backoff.
+          format: date-time
+          type: string
+        reason:
+          description: Why its last attempt ended, or it was cancelled.
+          type: string
+        result: {}
+        result_attachments:
+          items:
+            $ref: "#/components/schemas/Attachment"
+          type:
+            - array
+            - "null"
+        review:
+          type: boolean
+        state:
+          enum:
+            - blocked
+            - open
+            - claimed
+            - review
+            - done
+            - failed
+            - cancelled
+          type: string
+        title:
+          type: string
+        trace:
+          type: string
+      required:
+        - id
+        - queue
+        - title
+        - state
+        - creator
+        - attempt
+        - failures
+        - max_attempts
+        - created_at
+        - trace
+      type: object
+    TaskBudget:
+      additionalProperties: false
+      properties:
+        limit:
+          format: double
+          type: number
+        unit:
+          type: string
+        used:
+          description: Reserved or spent.
+          format: double
+          type: number
+      required:
+        - unit
+        - limit
+        - used
+      type: object
+    Tasks:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+        tasks:
+          items:
+            $ref: "#/components/schemas/Task"
+          type:
+            - array
+            - "null"
+      required:
+        - tasks
       type: object
     TierUsage:
       additionalProperties: false
@@ -1778,6 +2965,86 @@ components:
         - bytes
         - max_bytes
       type: object
+    Trace:
+      additionalProperties: false
+      properties:
+        approvals:
+          items:
+            $ref: "#/components/schemas/Approval"
+          type:
+            - array
+            - "null"
+        cost:
+          description: What was reserved against budgets. Spending that nobody reported is not known.
+          items:
+            $ref: "#/components/schemas/Cost"
+          type:
+            - array
+            - "null"
+        cut:
+          description: A list has more.
+          type: boolean
+        effects:
+          items:
+            $ref: "#/components/schemas/Effect"
+          type:
+            - array
+            - "null"
+        id:
+          type: string
+        memories:
+          items:
+            $ref: "#/components/schemas/Memory"
+          type:
+            - array
+            - "null"
+        messages:
+          items:
+            $ref: "#/components/schemas/Message"
+          type:
+            - array
+            - "null"
+        runs:
+          items:
+            $ref: "#/components/schemas/TracedRun"
+          type:
+            - array
+            - "null"
+        tasks:
+          items:
+            $ref: "#/components/schemas/Task"
+          type:
+            - array
+            - "null"
+      required:
+        - id
+        - messages
+        - tasks
+        - runs
+        - memories
+        - approvals
+        - effects
+        - cost
+      type: object
+    TracedRun:
+      additionalProperties: false
+      properties:
+        at:
+          description: When it first did.
+          format: date-time
+          type: string
+        entity:
+          type: string
+        host:
+          type: string
+        id:
+          type: string
+      required:
+        - id
+        - entity
+        - host
+        - at
+      type: object
     Undoing:
       additionalProperties: false
       properties:
@@ -1820,6 +3087,15 @@ components:
         - total
         - store
       type: object
+    Verdict:
+      additionalProperties: false
+      properties:
+        digest:
+          description: Of the action that was seen. Approving needs it.
+          type: string
+        reason:
+          type: string
+      type: object
   securitySchemes:
     token:
       scheme: bearer
@@ -1850,6 +3126,40 @@ paths:
         - {}
         - token: []
       summary: Say whether the daemon's own loops are turning; needs no token on loopback
+  /hooks/{entity}/{name}:
+    post:
+      operationId: hook
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: entity
+          required: true
+          schema:
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          "*/*": {}
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Hooked"
+          description: OK
+      security:
+        - {}
+        - token: []
+      summary: Give an entity the work of one of its webhooks; the token is the webhook's secret, or X-Hub-Signature-256 signs the body with it
   /metrics:
     get:
       operationId: metrics
@@ -1862,6 +3172,397 @@ paths:
         - {}
         - token: []
       summary: Serve the gauges to Prometheus; needs no token on loopback
+  /v1/approvals:
+    get:
+      operationId: approvals
+      parameters:
+        - explode: false
+          in: query
+          name: state
+          schema:
+            enum:
+              - pending
+              - approved
+              - denied
+              - revoked
+              - expired
+              - redeemed
+            type: string
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: trace
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - description: "Which come first. Default: oldest."
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: "Which come first. Default: oldest."
+            enum:
+              - oldest
+              - newest
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approvals"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List approvals
+    post:
+      operationId: propose
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Proposal"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Propose an exact action, which the policy or a person decides on
+  /v1/approvals/{id}:
+    get:
+      operationId: approval
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: How long to wait, up to 5m.
+          explode: false
+          in: query
+          name: wait
+          schema:
+            description: How long to wait, up to 5m.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Get an approval, waiting for its decision if asked to
+  /v1/approvals/{id}/approve:
+    post:
+      operationId: approve-approval
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Verdict"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Let the action with this digest be redeemed once; people only
+  /v1/approvals/{id}/deny:
+    post:
+      operationId: deny-approval
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Verdict"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Refuse an action; people only
+  /v1/approvals/{id}/redeem:
+    post:
+      operationId: redeem
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Redemption"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Use an approval up, for that exact action
+  /v1/approvals/{id}/revoke:
+    post:
+      operationId: revoke-approval
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Verdict"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Take back an approval that has not been redeemed
+  /v1/attachments:
+    post:
+      operationId: upload
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              contentMediaType: application/octet-stream
+              format: binary
+              type: string
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Attachment"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Store a body of up to 16 MiB under its hash, to be attached within a day
+  /v1/attachments/{hash}:
+    get:
+      operationId: download
+      parameters:
+        - in: path
+          name: hash
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/octet-stream:
+              schema:
+                contentMediaType: application/octet-stream
+                format: binary
+                type: string
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Get an attachment's content
+  /v1/audit:
+    get:
+      operationId: ledger
+      parameters:
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - description: "Which come first. Default: oldest."
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: "Which come first. Default: oldest."
+            enum:
+              - oldest
+              - newest
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Ledger"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the ledger
+  /v1/audit/verify:
+    get:
+      operationId: verify
+      parameters:
+        - description: That of an earlier verification, which the chain must still pass through.
+          explode: false
+          in: query
+          name: head
+          schema:
+            description: That of an earlier verification, which the chain must still pass through.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Audit"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Follow the ledger's chain, and name each entry that was edited or is missing
   /v1/beat:
     post:
       operationId: beat
@@ -2019,6 +3720,46 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Post on a topic
+  /v1/budgets:
+    get:
+      operationId: budgets
+      parameters:
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Budgets"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the entities' budgets, with what is used of each
   /v1/capabilities:
     get:
       operationId: capabilities
@@ -2088,6 +3829,198 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Report proof, from the entity that declares the capability
+  /v1/effects:
+    get:
+      operationId: effects
+      parameters:
+        - explode: false
+          in: query
+          name: state
+          schema:
+            enum:
+              - intended
+              - done
+              - failed
+              - unknown
+            type: string
+        - explode: false
+          in: query
+          name: operation
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: trace
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - description: "Which come first. Default: oldest."
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: "Which come first. Default: oldest."
+            enum:
+              - oldest
+              - newest
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Effects"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List effects
+    post:
+      operationId: intend
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Intent"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Effect"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Record the intent to make an outside call; make it only after a 201
+  /v1/effects/{id}:
+    get:
+      operationId: effect
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Effect"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Get an effect
+  /v1/effects/{id}/receipt:
+    post:
+      operationId: report
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/EffectOutcome"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Effect"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Record the outcome of one's own intent
+  /v1/effects/{id}/settle:
+    post:
+      operationId: settle-effect
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/EffectOutcome"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Effect"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Say whether an effect that is unknown happened; people only
   /v1/entities:
     get:
       operationId: status
@@ -2386,6 +4319,18 @@ paths:
           name: entity
           schema:
             type: string
+        - description: The id of a task, whose whole history is kept as long as it is.
+          explode: false
+          in: query
+          name: task
+          schema:
+            description: The id of a task, whose whole history is kept as long as it is.
+            type: string
+        - explode: false
+          in: query
+          name: trace
+          schema:
+            type: string
         - explode: false
           in: query
           name: since
@@ -2594,6 +4539,53 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Give a managed fleet a new secret, and return when the old one is void
+  /v1/halt:
+    post:
+      operationId: halt
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/HaltOrder"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Halts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Stop the runs of an entity or of the fleet, start no more and refuse redemptions; needs no quorum
+  /v1/halts:
+    get:
+      operationId: halts
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Halts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the halts in force, as this host knows them
   /v1/hosts:
     get:
       operationId: hosts
@@ -2742,12 +4734,12 @@ paths:
             maximum: 1000
             minimum: 1
             type: integer
-        - description: "Default: waiting, which is queued or delivered."
+        - description: "Default: waiting, which is delayed, queued or delivered."
           explode: false
           in: query
           name: state
           schema:
-            description: "Default: waiting, which is queued or delivered."
+            description: "Default: waiting, which is delayed, queued or delivered."
             enum:
               - waiting
               - dead
@@ -2856,6 +4848,172 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Give mail back, to be delivered again at once
+  /v1/inbox/stream:
+    get:
+      operationId: follow
+      parameters:
+        - description: "Whose inbox. Default: the caller's."
+          explode: false
+          in: query
+          name: entity
+          schema:
+            description: "Whose inbox. Default: the caller's."
+            type: string
+        - description: "Start after the message with this id. Default: with the mail that is unhandled."
+          explode: false
+          in: query
+          name: after
+          schema:
+            description: "Start after the message with this id. Default: with the mail that is unhandled."
+            type: string
+        - description: The same, and it comes first.
+          in: header
+          name: Last-Event-ID
+          schema:
+            description: The same, and it comes first.
+            type: string
+      responses:
+        "200":
+          content:
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/Message"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Follow an inbox as server-sent events, without taking anything
+  /v1/locks:
+    get:
+      operationId: locks
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Locks"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the locks that are held
+    post:
+      operationId: lock
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewLock"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Lock"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Take a lock, waiting for it if asked to
+  /v1/locks/{id}/release:
+    post:
+      operationId: unlock
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Release a lock
+  /v1/locks/{id}/renew:
+    post:
+      operationId: renew-lock
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/LockTerm"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Lock"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make a lock last longer
   /v1/memories:
     get:
       operationId: recall
@@ -3559,6 +5717,99 @@ paths:
           description: Error
       summary: Turn a proposed fact down; people only
   /v1/messages:
+    get:
+      operationId: search
+      parameters:
+        - description: Words that are all somewhere in the body, in any case.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Words that are all somewhere in the body, in any case.
+            type: string
+        - explode: false
+          in: query
+          name: to
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: from
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: thread
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: kind
+          schema:
+            enum:
+              - request
+              - response
+              - delegate
+              - escalate
+            type: string
+        - explode: false
+          in: query
+          name: state
+          schema:
+            enum:
+              - delayed
+              - queued
+              - delivered
+              - handled
+              - expired
+              - dead
+            type: string
+        - explode: false
+          in: query
+          name: trace
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - description: "Which come first. Default: oldest."
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: "Which come first. Default: oldest."
+            enum:
+              - oldest
+              - newest
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Messages"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Find mail that the caller sent or may read
     post:
       operationId: send
       parameters:
@@ -3579,7 +5830,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Created"
+                $ref: "#/components/schemas/Sent"
           description: Created
         default:
           content:
@@ -3587,7 +5838,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
-      summary: Send a message
+      summary: Send a message, and wait for the reply if asked to
   /v1/messages/{id}:
     delete:
       operationId: discard
@@ -3610,7 +5861,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
-      summary: Remove a dead letter
+      summary: Remove a dead letter, or mail whose delay has not ended
     get:
       operationId: message
       parameters:
@@ -3633,6 +5884,36 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Get a message, and how far it has come
+  /v1/messages/{id}/reply:
+    get:
+      operationId: reply
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: How long to wait, up to 5m.
+          explode: false
+          in: query
+          name: wait
+          schema:
+            description: How long to wait, up to 5m.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Sent"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Look for the reply to a message, without taking it
   /v1/messages/{id}/requeue:
     post:
       operationId: requeue
@@ -3662,6 +5943,159 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Give a dead letter a fresh set of attempts
+  /v1/plans:
+    post:
+      operationId: propose-plan
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewPlan"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Propose a file plan, whose approval shows its dry run
+  /v1/plans/dry-run:
+    post:
+      operationId: try-plan
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewPlan"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DryRun"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Say what a file plan would do, and record nothing
+  /v1/plans/{id}/apply:
+    post:
+      operationId: apply-plan
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Redeem a file plan's approval, and wait up to a minute for its host to apply it
+  /v1/plans/{id}/rollback:
+    post:
+      operationId: roll-back-plan
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Put the files back as they were; people only
+  /v1/queues:
+    get:
+      operationId: queues
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Queues"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Count the unfinished tasks of each queue
   /v1/reload:
     post:
       operationId: reload
@@ -3686,6 +6120,292 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Read the configuration again; a bad one changes nothing
+  /v1/reservations:
+    get:
+      operationId: reservations
+      parameters:
+        - explode: false
+          in: query
+          name: state
+          schema:
+            enum:
+              - reserved
+              - settled
+              - refunded
+            type: string
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: trace
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - description: "Which come first. Default: oldest."
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: "Which come first. Default: oldest."
+            enum:
+              - oldest
+              - newest
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Reservations"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List reservations
+    post:
+      operationId: reserve
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Spending"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Reservation"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Set an amount aside, in every budget that applies or in none
+  /v1/reservations/{id}/refund:
+    post:
+      operationId: refund
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Reservation"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Give a reservation back; only a person can once it is settled
+  /v1/reservations/{id}/settle:
+    post:
+      operationId: settle
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Settlement"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Reservation"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Record what was really spent
+  /v1/resume:
+    post:
+      operationId: resume
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/HaltOrder"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Halts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Lift a halt
+  /v1/schedules:
+    get:
+      operationId: schedules
+      parameters:
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Schedules"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List schedules, with their next times
+    post:
+      operationId: set-schedule
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewSchedule"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Schedule"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Add a schedule beside those of an entity's spec, or change one
+  /v1/schedules/{name}:
+    delete:
+      operationId: remove-schedule
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+        - description: An entity's token implies it.
+          explode: false
+          in: query
+          name: entity
+          schema:
+            description: An entity's token implies it.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Remove a schedule that is not in a spec
   /v1/shutdown:
     post:
       operationId: shutdown
@@ -3797,6 +6517,550 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Remove a spec that was applied, and keep its memory and mail
+  /v1/subscriptions:
+    get:
+      operationId: subscriptions
+      parameters:
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Subscriptions"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List subscriptions to topics
+  /v1/subscriptions/{topic}:
+    delete:
+      operationId: unsubscribe
+      parameters:
+        - in: path
+          name: topic
+          required: true
+          schema:
+            type: string
+        - description: "Whose inbox. Default: the caller's."
+          explode: false
+          in: query
+          name: entity
+          schema:
+            description: "Whose inbox. Default: the caller's."
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: End a subscription
+    post:
+      operationId: subscribe
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: topic
+          required: true
+          schema:
+            type: string
+        - description: "Whose inbox. Default: the caller's."
+          explode: false
+          in: query
+          name: entity
+          schema:
+            description: "Whose inbox. Default: the caller's."
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Have each later post of a topic come as mail
+  /v1/tasks:
+    get:
+      operationId: tasks
+      parameters:
+        - explode: false
+          in: query
+          name: queue
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: state
+          schema:
+            enum:
+              - unfinished
+              - blocked
+              - open
+              - claimed
+              - review
+              - done
+              - failed
+              - cancelled
+            type: string
+        - explode: false
+          in: query
+          name: parent
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: trace
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - description: "Which come first. Default: oldest."
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: "Which come first. Default: oldest."
+            enum:
+              - oldest
+              - newest
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Tasks"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List tasks
+    post:
+      operationId: add-task
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewTask"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Created"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Add a task to a queue
+  /v1/tasks/claim:
+    post:
+      operationId: claim
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Bid"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Claim"
+          description: OK
+        "204":
+          description: There is no task to take
+      summary: Take a task, waiting for one if asked to
+  /v1/tasks/{id}:
+    get:
+      operationId: task
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: How long to wait, up to 5m.
+          explode: false
+          in: query
+          name: wait
+          schema:
+            description: How long to wait, up to 5m.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Task"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Get a task, waiting for it to finish or to be ready for review if asked to
+  /v1/tasks/{id}/accept:
+    post:
+      operationId: accept-task
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Reason"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Task"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make a task that is in review done
+  /v1/tasks/{id}/cancel:
+    post:
+      operationId: cancel-task
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Reason"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Task"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: End a task, with its subtasks and the tasks that need it
+  /v1/tasks/{id}/complete:
+    post:
+      operationId: complete-task
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Completion"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Task"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: End a claim with a result
+  /v1/tasks/{id}/fail:
+    post:
+      operationId: fail-task
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Failure"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Task"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: End a claim as a failed attempt
+  /v1/tasks/{id}/reject:
+    post:
+      operationId: reject-task
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Reason"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Task"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Send a task that is in review back, as a failed attempt
+  /v1/tasks/{id}/release:
+    post:
+      operationId: release-task
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Handback"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Task"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Give a task back without using up an attempt
+  /v1/tasks/{id}/renew:
+    post:
+      operationId: renew-claim
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Renewal"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Task"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make a claim last longer, and save a checkpoint
+  /v1/tasks/{id}/retry:
+    post:
+      operationId: retry-task
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Reason"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Task"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Give a task that failed or was cancelled a fresh set of attempts
   /v1/tokens:
     get:
       operationId: tokens
@@ -3884,5 +7148,28 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: End a token at once, with any request that is using it
+  /v1/traces/{id}:
+    get:
+      operationId: trace
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Trace"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Show the mail, tasks, runs, memories and cost of one chain of causes
 security:
   - token: []

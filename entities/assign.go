@@ -7,6 +7,7 @@ import (
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities/internal/lifecycle"
 	"github.com/rig/rig/entities/internal/wire"
+	"github.com/rig/rig/internal/halt"
 	"github.com/rig/rig/internal/ident"
 )
 
@@ -14,6 +15,7 @@ import (
 type Assignment struct {
 	Specs  []configs.Entity // every instance of a pinned one runs, and those of a movable one that are leased
 	Leases []Lease
+	Halts  halt.Orders
 	// Replica is the host's own rqlited, or nil. It is restarted when ReplicaRevision changes,
 	// and for no other change of its spec.
 	Replica         *configs.Entity
@@ -82,7 +84,11 @@ func (h *Host) want(at slot, p *plan, past inheritance) {
 
 func (h *Host) plans(a Assignment) (plans []*plan) {
 	for _, spec := range append(slices.Clone(a.Specs), h.canary()) {
-		plans = append(plans, &plan{spec: spec, digest: h.digest(spec)})
+		p := &plan{spec: spec, digest: h.digest(spec)}
+		if order, halted := a.Halts.Of(spec.Name); halted && !ident.IsSelfCheck(spec.Name) {
+			p.hold = order.String()
+		}
+		plans = append(plans, p)
 	}
 	if a.Replica != nil {
 		plans = append(plans, &plan{spec: *a.Replica, digest: a.ReplicaRevision})

@@ -156,7 +156,7 @@ func (h *Host) snapshot() []*supervisor {
 func (h *Host) Paused(entity string) bool {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	return h.allHalted(entity)
+	return h.allHalted(entity) || h.supervisors[entity][0].plan.Load().hold != ""
 }
 
 // Shutdown stops every run, each before those that it starts after, and starts no

@@ -97,7 +97,8 @@ func (h *Host) findRuns(ctx context.Context) ([]*Run, error) {
 			h.discard(k, nil)
 			continue
 		}
-		runs = append(runs, h.newRun(k, l))
+		run := h.newRun(k, l)
+		run.adopted, runs = true, append(runs, run)
 		open = slices.DeleteFunc(open, func(r Record) bool { return r.ID == k.Run })
 	}
 	for _, r := range open {

@@ -85,6 +85,14 @@ func (r *Run) start(order wire.Order) error {
 	return err
 }
 
+// exitError is the wait status of a command that failed.
+type exitError unix.WaitStatus
+
+func (e exitError) Error() string { return wire.DescribeExit(unix.WaitStatus(e)) }
+
+// ExitCode is -1 for a command that was killed.
+func (e exitError) ExitCode() int { return unix.WaitStatus(e).ExitStatus() }
+
 // Exec runs a command to its end as the entity would: under a keeper, with its
 // user, directory, environment and grants. When ctx ends, so does the whole tree.
 // It returns the end of the output, with secrets masked.
@@ -114,7 +122,7 @@ func (h *Host) Exec(ctx context.Context, spec *configs.Entity, instance int, com
 	case status.Cause != "":
 		return output, ctx.Err()
 	case status.WaitStatus != 0:
-		return output, errors.New(wire.DescribeExit(unix.WaitStatus(status.WaitStatus)))
+		return output, exitError(status.WaitStatus)
 	}
 	return output, nil
 }

@@ -32,6 +32,7 @@ type Run struct {
 	label  label
 	plan   *atomic.Pointer[plan] // its supervisor's; nil for a probe
 
+	adopted      bool
 	verdicts     chan string
 	lastBeat     atomic.Pointer[time.Time]
 	passedProbe  atomic.Bool
@@ -46,6 +47,9 @@ func (h *Host) newRun(k *keeper.Keeper, l label) *Run {
 
 // ID returns the run's id.
 func (r *Run) ID() string { return r.keeper.Run }
+
+// Adopted reports whether an earlier rigd started the run.
+func (r *Run) Adopted() bool { return r.adopted }
 
 // Entity returns the name of the run's entity.
 func (r *Run) Entity() string { return r.label.Entity }

@@ -14,7 +14,7 @@ import (
 type Status struct {
 	Entity   string
 	Instance int
-	State    string // starting, running, cooling, quarantined, stopping or stopped
+	State    string // starting, running, cooling, quarantined, held, stopping or stopped
 	Since    time.Time
 	Reason   string
 	Next     string
@@ -83,6 +83,9 @@ func (s *supervisor) status(now time.Time) Status {
 		if out.Next = fmt.Sprintf(`stays stopped until "rigctl start %s"`, s.entity); out.Reason == "" {
 			out.Reason = "its entity is stopped"
 		}
+	}
+	if hold := s.plan.Load().hold; hold != "" && v.run == nil && v.state.Phase != lifecycle.Stopped {
+		out.State, out.Reason, out.Next, out.NextAt = "held", hold, `starts after "rigctl resume"`, time.Time{}
 	}
 	return out
 }

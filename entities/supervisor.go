@@ -17,7 +17,8 @@ import (
 type plan struct {
 	spec   configs.Entity
 	digest string
-	epoch  int64 // of its lease; zero if it needs none
+	epoch  int64  // of its lease; zero if it needs none
+	hold   string // why it may not run now; empty if it may
 }
 
 // view is what other goroutines may know of a supervisor.
@@ -190,6 +191,8 @@ func (s *supervisor) step(turn func()) {
 		switch s.pending = nil; {
 		case c.verb == Stop || s.state.Phase == lifecycle.Running:
 			c.result <- nil
+		case s.plan.Load().hold != "":
+			c.result <- fault.Conflict.Errorf(`%s will start after "rigctl resume": %s`, s.entity, s.plan.Load().hold)
 		case s.state.Phase == lifecycle.Waiting && s.unleased():
 			c.result <- fault.Unavailable.Errorf("%s will start when this host has renewed its lease, which needs the shared store", s.entity)
 		default:
@@ -199,7 +202,7 @@ func (s *supervisor) step(turn func()) {
 }
 
 func (s *supervisor) moment() lifecycle.Moment {
-	return lifecycle.Moment{Now: time.Now(), Policy: s.plan.Load().spec.Restart, Random: s.host.opts.Random(), Unleased: s.unleased()}
+	return lifecycle.Moment{Now: time.Now(), Policy: s.plan.Load().spec.Restart, Random: s.host.opts.Random(), Barred: s.unleased() || s.plan.Load().hold != ""}
 }
 
 // apply feeds the state machine an event, and carries out its actions.
@@ -249,6 +252,9 @@ func (s *supervisor) reconsider(ctx context.Context) {
 		return
 	}
 	plan := s.plan.Load()
+	if plan.hold != "" && s.state.Phase == lifecycle.Running {
+		s.apply(ctx, lifecycle.Event{Kind: lifecycle.Condemn, Run: s.state.Run, Cause: lifecycle.ByHalt, Why: plan.hold})
+	}
 	if plan.digest != s.digest {
 		s.digest = plan.digest
 		s.apply(ctx, lifecycle.Event{Kind: lifecycle.Change, Why: "its configuration changed"})

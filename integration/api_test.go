@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"crypto/rand"
 	"maps"
 	"os"
 	"slices"
@@ -23,7 +24,7 @@ func TestTheOpenAPIDocumentIsCurrent(t *testing.T) {
 
 // Each request is aimed at bob, and ada is another entity with the default grants.
 func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
-	h := startHost(t, pair)
+	h := startHost(t, `entities: [{name: ada, mode: external}, {name: bob, command: [puppet], file_roots: [.], budgets: [{unit: usd, limit: 9}]}]`)
 	tokens := map[string]string{"owner": h.read("data/owner.token"), "ada": h.token(client.NewToken{Entity: "ada"}).Token}
 	for _, role := range []string{"operator", "watcher"} {
 		tokens[role] = h.token(client.NewToken{Role: role, Name: "the-" + role}).Token
@@ -67,6 +68,61 @@ func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 		{"GET /v1/board", "", "", all, ""},
 		{"GET /v1/board/{topic}", "", "", people + " ada", "topic.read:ops"},
 		{"POST /v1/board/{topic}", "", `{"body": "x"}`, people + " ada", "topic.post:ops"},
+		{"GET /v1/messages", "", "", all, ""},
+		{"GET /v1/messages/{id}/reply", "", "", people, "inbox:bob"},
+		{"GET /v1/inbox/stream", "?entity=nobody", "", people, "inbox:nobody"}, // which ends at once
+		{"GET /v1/subscriptions", "?entity=bob", "", people, "inbox:bob"},
+		{"POST /v1/subscriptions/{topic}", "?entity=bob", "", people, "inbox:bob"},
+		{"DELETE /v1/subscriptions/{topic}", "?entity=bob", "", people, "inbox:bob"},
+		{"POST /v1/attachments", "", "x", people + " ada", "operator"},
+		{"GET /v1/attachments/{hash}", "", "", all, ""}, // what one may not read is not found
+		{"POST /v1/tasks", "", `{"queue": "q", "title": "x"}`, people + " ada", "task.add:q"},
+		{"GET /v1/tasks", "?queue=q", "", people + " ada", "task.read:q"},
+		{"GET /v1/tasks/{id}", "", "", people + " ada", "task.read:q"},
+		{"GET /v1/queues", "", "", all, ""},
+		{"POST /v1/tasks/claim", "", `{"queue": "q"}`, people + " ada", "task.claim:q"},
+		{"POST /v1/tasks/{id}/renew", "", `{"claim": "x"}`, all, ""}, // the claim is the authority
+		{"POST /v1/tasks/{id}/complete", "", `{"claim": "x"}`, all, ""},
+		{"POST /v1/tasks/{id}/fail", "", `{"claim": "x"}`, all, ""},
+		{"POST /v1/tasks/{id}/release", "", `{"claim": "x"}`, all, ""},
+		{"POST /v1/tasks/{id}/accept", "", "", people, "task.manage:q"},
+		{"POST /v1/tasks/{id}/reject", "", "", people, "task.manage:q"},
+		{"POST /v1/tasks/{id}/cancel", "", "", people, "task.manage:q"},
+		{"POST /v1/tasks/{id}/retry", "", "", people, "task.manage:q"},
+		{"GET /v1/locks", "", "", people + " ada", "locks"},
+		{"POST /v1/locks", "", `{"name": "x"}`, people + " ada", "locks"},
+		{"POST /v1/locks/{id}/renew", "", "", all, ""}, // another's lock is one that is lost
+		{"POST /v1/locks/{id}/release", "", "", all, ""},
+		{"GET /v1/schedules", "?entity=bob", "", people, "schedules:bob"},
+		{"POST /v1/schedules", "", `{"entity": "bob", "name": "s", "cron": "@yearly"}`, people, "schedules:bob"},
+		{"DELETE /v1/schedules/{name}", "?entity=bob", "", people, "schedules:bob"},
+		{"POST /v1/approvals", "", `{"entity": "bob", "action": {}}`, people, "actions:bob"},
+		{"GET /v1/approvals", "?entity=bob", "", people, "actions:bob"},
+		{"GET /v1/approvals/{id}", "", "", people, "actions:bob"},
+		{"POST /v1/approvals/{id}/approve", "", `{"digest": "x"}`, people, "approve"},
+		{"POST /v1/approvals/{id}/deny", "", "", people, "approve"},
+		{"POST /v1/approvals/{id}/revoke", "", "", people, "actions:bob"},
+		{"POST /v1/approvals/{id}/redeem", "", `{"action": {}}`, people, "actions:bob"},
+		{"POST /v1/plans", "", `{"entity": "bob", "steps": []}`, people, "actions:bob"},
+		{"POST /v1/plans/dry-run", "", `{"entity": "bob", "steps": []}`, people, "actions:bob"},
+		{"POST /v1/plans/{id}/apply", "", "", people, "actions:bob"},
+		{"POST /v1/plans/{id}/rollback", "", "", people, "approve"},
+		{"POST /v1/effects", "", `{"entity": "bob", "operation": "x"}`, people, "actions:bob"},
+		{"GET /v1/effects", "?entity=bob", "", people, "actions:bob"},
+		{"GET /v1/effects/{id}", "", "", people, "actions:bob"},
+		{"POST /v1/effects/{id}/receipt", "", `{"state": "done"}`, people, "actions:bob"},
+		{"POST /v1/effects/{id}/settle", "", `{"state": "done"}`, people, "approve"},
+		{"GET /v1/budgets", "?entity=bob", "", people, "actions:bob"},
+		{"GET /v1/reservations", "?entity=bob", "", people, "actions:bob"},
+		{"POST /v1/reservations", "", `{"entity": "bob", "amount": 1, "unit": "usd"}`, people, "actions:bob"},
+		{"POST /v1/reservations/{id}/settle", "", "", people, "actions:bob"},
+		{"POST /v1/reservations/{id}/refund", "", "", people, "actions:bob"},
+		{"GET /v1/traces/{id}", "", "", all, ""},
+		{"GET /v1/audit", "", "", people, "audit"},
+		{"GET /v1/audit/verify", "", "", people, "audit"},
+		{"GET /v1/halts", "", "", people + " watcher", "status"},
+		{"POST /v1/halt", "", `{"entity": "ada"}`, people, "halt"},
+		{"POST /v1/resume", "", `{"entity": "ada"}`, people, "halt"},
 		{"GET /v1/tokens", "", "", "owner", "tokens"},
 		{"POST /v1/tokens", "", `{"entity": "bob"}`, "owner", "tokens"},
 		{"DELETE /v1/tokens/{id}", "", "", "owner", "tokens"},
@@ -103,11 +159,7 @@ func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 			if r.allowed == "-" && strings.Contains(people, who) {
 				continue
 			}
-			id := got(h.rig.Send(t.Context(), client.NewMessage{To: "bob", Body: "x"})).must(t)
-			if strings.Contains(r.route, "memories") {
-				id = got(h.rig.Remember(t.Context(), client.NewMemory{Entity: "bob", Text: "x"})).must(t)
-			}
-			target := strings.NewReplacer("{name}", "bob", "{topic}", "ops", "{id}", id).Replace(r.route) + r.query
+			target := strings.NewReplacer("{name}", "bob", "{topic}", "ops", "{id}", h.somethingOfBobs(r.route)).Replace(r.route) + r.query
 			answer := h.send(token, target, r.body)
 			if denied := answer.status == 403; denied == strings.Contains(r.allowed, who) || answer.status == 401 || answer.status >= 500 ||
 				denied && !strings.Contains(answer.body, r.lacks) {
@@ -123,6 +175,27 @@ func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 	if len(untested) > 0 {
 		t.Errorf("these routes are missing from this test: %v", slices.Sorted(maps.Keys(untested)))
 	}
+}
+
+// somethingOfBobs makes what a route is about, if it takes an id, and returns that.
+func (h *host) somethingOfBobs(route string) string {
+	t, ctx := h.t, h.t.Context()
+	if !strings.Contains(route, "{id}") {
+		return ""
+	}
+	switch strings.Split(route, "/")[2] {
+	case "memories":
+		return got(h.rig.Remember(ctx, client.NewMemory{Entity: "bob", Text: "x"})).must(t)
+	case "tasks":
+		return got(h.rig.AddTask(ctx, client.NewTask{Queue: "q", Title: "x"})).must(t)
+	case "approvals", "plans":
+		return got(h.rig.Propose(ctx, client.Proposal{Entity: "bob", Action: []byte("{}")})).must(t).ID
+	case "effects":
+		return got(h.rig.Intend(ctx, client.Intent{Entity: "bob", Operation: rand.Text()})).must(t).ID
+	case "reservations":
+		return got(h.rig.Reserve(ctx, client.Spending{Entity: "bob", Money: client.Money{Unit: "usd"}})).must(t).ID
+	}
+	return got(h.rig.Send(ctx, client.NewMessage{To: "bob", Body: "x"})).must(t)
 }
 
 func TestPrivateMemoryIsForTheEntityAndTheOwner(t *testing.T) {

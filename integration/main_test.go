@@ -46,7 +46,7 @@ func build() (err error) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		race = "-race"
 	}
-	for _, targets := range [][]string{{race, "../rigd"}, {"../ops/rigctl", "../ops/rig-demo", "../entities/rig-keeper", "./internal/puppet"}} {
+	for _, targets := range [][]string{{race, "../rigd"}, {"../ops/rigctl", "../ops/rig-demo", "../entities/rig-keeper", "./internal/puppet", "./internal/supplier"}} {
 		if out, err := exec.Command("go", append([]string{"build", "-o", bin + "/"}, targets...)...).CombinedOutput(); err != nil {
 			return fmt.Errorf("cannot build %s: %w\n%s", targets, err, out)
 		}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities"
+	"github.com/rig/rig/internal/fileplan"
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/term"
 	"github.com/rig/rig/rigd/internal/daemon"
@@ -35,6 +36,13 @@ SIGHUP reloads. SIGTERM exits and leaves the agents running. SIGINT stops them t
 `
 
 func main() {
+	if len(os.Args) == 2 && os.Args[1] == daemon.FilePlanArgument {
+		if err := fileplan.Serve(os.Stdin, os.Stdout); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
 	// Before anything slow, since the default action of each is to end the process.
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)

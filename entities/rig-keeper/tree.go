@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -33,15 +32,7 @@ type tree struct {
 
 func (t *tree) start(order *wire.Order, files []uintptr) (proc.ID, error) {
 	// The agent leads its own session, so that its "kill 0" does not reach the keeper.
-	sys := &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, PidFD: &t.agentFD}
-	if order.SetUser {
-		sys.Credential = &syscall.Credential{Uid: uint32(order.UID), Gid: uint32(order.GID)}
-		for _, group := range order.Groups {
-			if id, err := strconv.ParseUint(group, 10, 32); err == nil {
-				sys.Credential.Groups = append(sys.Credential.Groups, uint32(id))
-			}
-		}
-	}
+	sys := &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, PidFD: &t.agentFD, Credential: order.Credential()}
 	pid, err := syscall.ForkExec(order.Path, order.Args, &syscall.ProcAttr{Dir: order.Dir, Env: order.Env, Files: files, Sys: sys})
 	if err != nil {
 		return proc.ID{}, errors.New("cannot execute " + order.Path + ": " + err.Error() + remedy(err))

@@ -58,6 +58,54 @@ const (
 	MessageDiscarded    Type = "message.discarded"
 	TopicPosted         Type = "topic.posted"
 
+	MessageExpired    Type = "message.expired"
+	MessageLooped     Type = "message.looped"
+	TopicSubscribed   Type = "topic.subscribed"
+	TopicUnsubscribed Type = "topic.unsubscribed"
+	AttachmentStored  Type = "attachment.stored"
+
+	TaskCreated      Type = "task.created"
+	TaskBlocked      Type = "task.blocked"
+	TaskOpen         Type = "task.open"
+	TaskClaimed      Type = "task.claimed"
+	TaskCheckpointed Type = "task.checkpointed"
+	TaskReview       Type = "task.review"
+	TaskDone         Type = "task.done"
+	TaskFailed       Type = "task.failed"
+	TaskCancelled    Type = "task.cancelled"
+
+	LockAcquired Type = "lock.acquired"
+	LockReleased Type = "lock.released"
+
+	ScheduleSet       Type = "schedule.set"
+	ScheduleRemoved   Type = "schedule.removed"
+	ScheduleFired     Type = "schedule.fired"
+	ScheduleSkipped   Type = "schedule.skipped"
+	ScheduleFailing   Type = "schedule.failing"
+	ScheduleRecovered Type = "schedule.recovered"
+
+	ApprovalProposed Type = "approval.proposed"
+	ApprovalApproved Type = "approval.approved"
+	ApprovalDenied   Type = "approval.denied"
+	ApprovalRevoked  Type = "approval.revoked"
+	ApprovalExpired  Type = "approval.expired"
+	ApprovalRedeemed Type = "approval.redeemed"
+
+	EffectIntended Type = "effect.intended"
+	EffectDone     Type = "effect.done"
+	EffectFailed   Type = "effect.failed"
+	EffectUnknown  Type = "effect.unknown"
+
+	PlanApplied    Type = "plan.applied"
+	PlanFailed     Type = "plan.failed"
+	PlanStuck      Type = "plan.stuck"
+	PlanRecalled   Type = "plan.recalled"
+	PlanRolledBack Type = "plan.rolled_back"
+
+	BudgetReserved Type = "budget.reserved"
+	BudgetSettled  Type = "budget.settled"
+	BudgetRefunded Type = "budget.refunded"
+
 	TokenCreated Type = "token.created"
 	TokenRevoked Type = "token.revoked"
 
@@ -71,6 +119,8 @@ const (
 	HostStoreLost      Type = "host.store_lost"
 	HostStoreRecovered Type = "host.store_recovered"
 
+	FleetHalted        Type = "fleet.halted"
+	FleetResumed       Type = "fleet.resumed"
 	FleetJoined        Type = "fleet.joined"
 	FleetInvited       Type = "fleet.invited"
 	FleetDrained       Type = "fleet.drained"
@@ -95,6 +145,15 @@ func Types() []Type {
 		MemoryEvicted, MemoryCondensed, MemoryProposed, MemoryAccepted, MemoryRejected, MemoryEmbedding, MemorySetAside,
 		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued,
 		MessageDiscarded, TopicPosted, TokenCreated, TokenRevoked, ConfigReloaded, ConfigRejected,
+		MessageExpired, MessageLooped, TopicSubscribed, TopicUnsubscribed, AttachmentStored,
+		TaskCreated, TaskBlocked, TaskOpen, TaskClaimed, TaskCheckpointed, TaskReview, TaskDone, TaskFailed, TaskCancelled,
+		LockAcquired, LockReleased,
+		ScheduleSet, ScheduleRemoved, ScheduleFired, ScheduleSkipped, ScheduleFailing, ScheduleRecovered,
+		ApprovalProposed, ApprovalApproved, ApprovalDenied, ApprovalRevoked, ApprovalExpired, ApprovalRedeemed,
+		EffectIntended, EffectDone, EffectFailed, EffectUnknown,
+		PlanApplied, PlanFailed, PlanStuck, PlanRecalled, PlanRolledBack,
+		BudgetReserved, BudgetSettled, BudgetRefunded,
+		FleetHalted, FleetResumed,
 		HostStarted, HostStopped, HostDiskFull, HostDiskRecovered, HostStoreLost, HostStoreRecovered,
 		FleetJoined, FleetInvited, FleetDrained, FleetUndrained, FleetLeft, FleetHostLost, FleetHostBack, FleetClockSkewed, FleetSecretRotated,
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/rig/rig/internal/ident"
 )
 
-// Verb is a kind of action. Its target is an entity, a person, a space or a topic.
+// Verb is a kind of action. Its target is an entity, a person, a space, a topic or a queue.
 type Verb string
 
 // The verbs that a spec may grant.
@@ -25,6 +25,13 @@ const (
 	Mail        Verb = "mail"
 	TopicRead   Verb = "topic.read"
 	TopicPost   Verb = "topic.post"
+	TaskRead    Verb = "task.read"
+	TaskAdd     Verb = "task.add"
+	TaskClaim   Verb = "task.claim"
+	TaskManage  Verb = "task.manage"
+	Locks       Verb = "locks"
+	Schedules   Verb = "schedules"
+	Actions     Verb = "actions"
 	Status      Verb = "status"
 	Events      Verb = "events"
 	Logs        Verb = "logs"
@@ -34,6 +41,9 @@ const (
 // The verbs that only roles hold.
 const (
 	MemoryPrivate Verb = "memory.private"
+	Approve       Verb = "approve"
+	Halt          Verb = "halt"
+	Audit         Verb = "audit"
 	Shutdown      Verb = "shutdown"
 	Reload        Verb = "reload"
 	Tokens        Verb = "tokens"
@@ -46,7 +56,10 @@ const (
 const Everything = "*"
 
 func grantable() []Verb {
-	return []Verb{MemoryRead, MemoryWrite, SpaceRead, SpaceWrite, Inbox, Mail, TopicRead, TopicPost, Status, Events, Logs, Control}
+	return []Verb{
+		MemoryRead, MemoryWrite, SpaceRead, SpaceWrite, Inbox, Mail, TopicRead, TopicPost,
+		TaskRead, TaskAdd, TaskClaim, TaskManage, Locks, Schedules, Actions, Status, Events, Logs, Control,
+	}
 }
 
 // Grant allows a verb on the names that match Target, or on the holder itself
@@ -66,8 +79,8 @@ func (g Grant) String() string {
 // Default returns the grants of an entity whose spec lists none.
 func Default() []Grant {
 	return []Grant{
-		{MemoryRead, ""}, {MemoryWrite, ""}, {Inbox, ""},
-		{Mail, Everything}, {TopicRead, Everything}, {TopicPost, Everything},
+		{MemoryRead, ""}, {MemoryWrite, ""}, {Inbox, ""}, {Locks, ""}, {Schedules, ""}, {Actions, ""},
+		{Mail, Everything}, {TopicRead, Everything}, {TopicPost, Everything}, {TaskRead, Everything}, {TaskAdd, Everything}, {TaskClaim, Everything},
 	}
 }
 
@@ -85,7 +98,7 @@ func Parse(text string) ([]Grant, error) {
 			words = append(words, string(v))
 		}
 		return nil, fmt.Errorf("%q is not a grant; use one of %s%s", word, strings.Join(words, ", "), ident.Suggest(word, words))
-	case !targeted && slices.Contains([]Verb{SpaceRead, SpaceWrite, Mail, TopicRead, TopicPost}, verb):
+	case !targeted && slices.Contains([]Verb{SpaceRead, SpaceWrite, Mail, TopicRead, TopicPost, TaskRead, TaskAdd, TaskClaim, TaskManage}, verb):
 		return nil, fmt.Errorf(`%q needs a target; write "%s:NAME" or "%s:*"`, word, word, word)
 	case targeted && ident.CheckName(strings.ReplaceAll(target, "*", "x")) != nil:
 		return nil, fmt.Errorf(`%q is not a target; write a name, in which "*" stands for any text`, target)
@@ -109,9 +122,9 @@ func (r Role) Grants() []Grant {
 	var verbs []Verb
 	switch r {
 	case Owner:
-		verbs = append(grantable(), Shutdown, Drain, MemoryPrivate, Reload, Tokens, Apply, Fleet)
+		verbs = append(grantable(), Shutdown, Drain, Approve, Halt, Audit, MemoryPrivate, Reload, Tokens, Apply, Fleet)
 	case Operator:
-		verbs = append(grantable(), Shutdown, Drain)
+		verbs = append(grantable(), Shutdown, Drain, Approve, Halt, Audit)
 	case Watcher:
 		verbs = []Verb{Status}
 	case Entity:
@@ -128,6 +141,8 @@ type Holder struct {
 	Name   string
 	Role   Role
 	Grants []Grant
+	// Ceilings are the grants of the tasks that it has claimed. It may do only what each of them allows too.
+	Ceilings [][]Grant
 	// Sealed are the entities whose prompts hold private memories. Their output is as private as those.
 	Sealed []string `json:"-"`
 }
@@ -144,7 +159,12 @@ func (h Holder) Has(verb Verb, target string) bool {
 	if verb == MemoryPrivate && target == h.Name {
 		return true
 	}
-	return !h.barred(verb, target) && slices.ContainsFunc(h.Grants, func(g Grant) bool {
+	return !h.barred(verb, target) && h.allows(h.Grants, verb, target) &&
+		!slices.ContainsFunc(h.Ceilings, func(ceiling []Grant) bool { return !h.allows(ceiling, verb, target) })
+}
+
+func (h Holder) allows(grants []Grant, verb Verb, target string) bool {
+	return slices.ContainsFunc(grants, func(g Grant) bool {
 		if g.Verb != verb {
 			return false
 		}
@@ -167,6 +187,8 @@ func (h Holder) Require(verb Verb, target string) error {
 		remedy = "that name is the host's own"
 	case h.barred(verb, target):
 		remedy = "its spec has or had memory.private_in_context, so it takes an owner's token"
+	case h.allows(h.Grants, verb, target):
+		remedy = "it has claimed a task that was not given that grant"
 	case h.Role == Entity && slices.Contains(grantable(), verb):
 		remedy = "add it to the entity's grants"
 	case Holder{Grants: Operator.Grants()}.Has(verb, target):

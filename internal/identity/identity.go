@@ -21,6 +21,7 @@ import (
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/store"
 )
 
@@ -143,7 +144,7 @@ func (t *Tokens) Mint(ctx context.Context, name string, role grant.Role, life ti
 	id, err := store.Once(ctx, t.shared, func() (string, []store.Statement, error) {
 		room := store.Guard("room", `(SELECT count(*) FROM tokens WHERE revoked_at IS NULL AND coalesce(expires_at > ?, 1)) <= ?`,
 			token.CreatedAt, maxTokens)
-		return token.ID, append(token.insert(ctx), room, store.Increment(Version)), nil
+		return token.ID, append(token.insert(ctx), token.record(ctx, event.TokenCreated), room, store.Increment(Version)), nil
 	})
 	if store.Tripped(err, "room") {
 		err = fault.OverBudget.Errorf("cannot create a token: %d are in use, which is the limit; revoke some", maxTokens)
@@ -181,7 +182,7 @@ func (t *Tokens) Revoke(ctx context.Context, id string) (Token, error) {
 		return t.get(id)
 	}
 	token.RevokedAt = now()
-	if err := t.shared.Commit(ctx, append(token.revoke(ctx), store.Increment(Version))...); err != nil {
+	if err := t.shared.Commit(ctx, append(token.revoke(ctx), token.record(ctx, event.TokenRevoked), store.Increment(Version))...); err != nil {
 		return Token{}, err
 	}
 	t.cache(token)
@@ -218,6 +219,11 @@ func (t Token) revoke(ctx context.Context) []store.Statement {
 		store.SQL(`UPDATE tokens SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL`, t.RevokedAt, t.ID),
 		t.event(ctx, event.TokenRevoked),
 	}
+}
+
+// record adds a change of a shared token to the ledger.
+func (t Token) record(ctx context.Context, what event.Type) store.Statement {
+	return ledger.Add(ctx, string(what), t.Name, t.ID, ledger.Digest(t))
 }
 
 func (t Token) event(ctx context.Context, what event.Type) store.Statement {

@@ -8,6 +8,7 @@ package journal
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,6 +24,8 @@ import (
 const (
 	MaxAge    = 90 * 24 * time.Hour
 	MaxEvents = 200_000
+
+	maxTaskEvents = 1000 // of one task
 )
 
 // Schema returns the journal's tables.
@@ -32,7 +35,8 @@ func Schema() store.Schema {
 		`CREATE TABLE events (
 			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, at INTEGER NOT NULL, type TEXT NOT NULL,
 			entity TEXT NOT NULL, host TEXT NOT NULL, actor TEXT NOT NULL, run TEXT NOT NULL, trace TEXT NOT NULL,
-			source TEXT NOT NULL, data TEXT NOT NULL) STRICT`,
+			source TEXT NOT NULL, data TEXT NOT NULL, task TEXT NOT NULL DEFAULT '') STRICT`,
+		`CREATE INDEX events_by_task ON events (task) WHERE task != ''`,
 		`CREATE INDEX events_by_entity ON events (entity, seq)`,
 		`CREATE INDEX events_by_type ON events (type, seq)`,
 		`CREATE TABLE journal (id TEXT NOT NULL) STRICT`,
@@ -112,9 +116,20 @@ func (e Event) insert(source string, selection store.Statement) store.Statement 
 // Each is [Event.From] for several events, of several entities. selection is a whole
 // SELECT with the columns entity and data.
 func (e Event) Each(selection store.Statement) store.Statement {
-	return store.SQL(`INSERT INTO events (id, at, type, entity, host, actor, run, trace, source, data)
-		SELECT ? || printf('%04d', row_number() OVER ()), ?, ?, entity, ?, ?, ?, ?, '', data FROM (`, e.ID, e.At, e.Type, e.Host, e.Actor, e.Run, e.Trace).
+	return e.EachOf(store.SQL(`SELECT ? AS type, entity, ? AS trace, '' AS task, data FROM (`, e.Type, e.Trace).Join(selection).Append(`)`))
+}
+
+// EachOf is [Event.Each] for a selection that also has the columns type, trace and task.
+// The events of a task are its history, and are kept as long as it is: see [DropTasks].
+func (e Event) EachOf(selection store.Statement) store.Statement {
+	return store.SQL(`INSERT INTO events (id, at, type, entity, host, actor, run, trace, source, data, task)
+		SELECT ? || printf('%04d', row_number() OVER ()), ?, type, entity, ?, ?, ?, trace, '', data, task FROM (`, e.ID, e.At, e.Host, e.Actor, e.Run).
 		Join(selection).Append(`) WHERE entity NOT GLOB '@*'`)
+}
+
+// DropTasks returns the statement that drops the events of some tasks.
+func DropTasks(ids []string) store.Statement {
+	return store.SQL(`DELETE FROM events WHERE task != '' AND`).Join(store.Among("task", ids))
 }
 
 const selectEvents = `SELECT seq, id, at, type, entity, host, actor, run, trace, data FROM events`
@@ -139,14 +154,15 @@ func Before(ctx context.Context, s *store.Store, t time.Time) (int64, error) {
 // bridged or relayed, and stay until the journal is twice its size.
 func Prune(ctx context.Context, s *store.Store, now time.Time, keepAfter int64) error {
 	const beyond = `seq <= (SELECT seq FROM events ORDER BY seq DESC LIMIT 1 OFFSET ?)`
-	return s.Prune(ctx, "events", `seq <= ? AND (at < ? OR type = ? OR `+beyond+`) OR `+beyond,
-		keepAfter, now.Add(-MaxAge), event.HostPing, MaxEvents, 2*MaxEvents)
+	return errors.Join(
+		s.Prune(ctx, "events", `task = '' AND (seq <= ? AND (at < ? OR type = ? OR `+beyond+`) OR `+beyond+`)`, keepAfter, now.Add(-MaxAge), event.HostPing, MaxEvents, 2*MaxEvents),
+		s.Prune(ctx, "events", `seq IN (SELECT seq FROM (SELECT seq, row_number() OVER (PARTITION BY task ORDER BY seq DESC) AS n FROM events WHERE task != '') WHERE n > ?)`, maxTaskEvents))
 }
 
 // Carried returns the events that move with a host's data into a fleet's store.
 // Those up to bridged are marked as copies, so that they are not posted again.
 func Carried(bridged int64) store.Table {
-	const columns = "id, at, type, entity, host, actor, run, trace, data, "
+	const columns = "id, at, type, entity, host, actor, run, trace, data, task, "
 	return store.Table{
 		Name: "events", Where: `type != '` + string(event.HostPing) + `'`,
 		Columns: columns + "source", Values: columns + fmt.Sprintf(`iif(seq <= %d, 'carried', '')`, bridged),

@@ -16,12 +16,14 @@ import (
 type Filter struct {
 	Types  []event.Type
 	Entity string
+	Trace  string
+	Task   string
 	Since  time.Time
 }
 
 func (f Filter) matches(e Event) bool {
 	return e.Type != event.HostPing && (f.Types == nil || slices.Contains(f.Types, e.Type)) &&
-		(f.Entity == "" || e.Entity == f.Entity) && !e.At.Before(f.Since)
+		(f.Entity == "" || e.Entity == f.Entity) && (f.Trace == "" || e.Trace == f.Trace) && f.Task == "" && !e.At.Before(f.Since)
 }
 
 func (f Filter) where() store.Statement {
@@ -31,6 +33,12 @@ func (f Filter) where() store.Statement {
 	}
 	if f.Entity != "" {
 		where = where.Append(`AND entity = ?`, f.Entity)
+	}
+	if f.Trace != "" {
+		where = where.Append(`AND trace = ?`, f.Trace)
+	}
+	if f.Task != "" {
+		where = where.Append(`AND task = ? AND task != ''`, f.Task)
 	}
 	if !f.Since.IsZero() {
 		where = where.Append(`AND at >= ?`, f.Since)

@@ -16,13 +16,15 @@ func NewTrace() string {
 }
 
 // TraceFrom returns the trace id in a traceparent header. As the standard asks,
-// a header that is absent or malformed starts a new trace.
+// a header that is malformed counts as absent, and gives "".
 func TraceFrom(traceparent string) string {
-	if parts := strings.SplitN(traceparent, "-", 4); len(parts) == 4 {
-		id := parts[1]
-		if len(id) == 2*traceBytes && strings.Trim(id, "0123456789abcdef") == "" && strings.Trim(id, "0") != "" {
-			return id
-		}
+	if parts := strings.SplitN(traceparent, "-", 4); len(parts) == 4 && IsTrace(parts[1]) {
+		return parts[1]
 	}
-	return NewTrace()
+	return ""
+}
+
+// IsTrace reports whether id has the form of a trace id.
+func IsTrace(id string) bool {
+	return len(id) == 2*traceBytes && strings.Trim(id, "0123456789abcdef") == "" && strings.Trim(id, "0") != ""
 }

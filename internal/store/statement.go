@@ -33,6 +33,9 @@ func SQL(text string, args ...any) Statement {
 	return s
 }
 
+// IsZero reports whether s is the zero Statement.
+func (s Statement) IsZero() bool { return s.text == "" }
+
 // Append returns s followed by more SQL and its arguments.
 func (s Statement) Append(text string, args ...any) Statement {
 	return s.Join(SQL(text, args...))

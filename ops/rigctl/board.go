@@ -15,6 +15,16 @@ import (
 func (a *app) board() *cobra.Command {
 	command := a.readBoard("board [TOPIC]", cobra.MaximumNArgs(1))
 	command.AddCommand(a.readBoard("read TOPIC", cobra.ExactArgs(1)),
+		a.subscribing("subscribe", "Have each later post of a topic come as mail", (*client.Client).Subscribe),
+		a.subscribing("unsubscribe", "End a subscription", (*client.Client).Unsubscribe),
+		answer(a, "subscriptions [NAME]", "List subscriptions", cobra.MaximumNArgs(1),
+			func(ctx context.Context, rig *client.Client, args []string) (client.Subscriptions, error) {
+				return rig.Subscriptions(ctx, optional(args), client.Page{})
+			}, func(page client.Subscriptions) {
+				table(a, page.Subscriptions, "No subscriptions.", "NAME,TOPIC,BEHIND", func(s client.Subscription) []string {
+					return []string{s.Entity, s.Topic, strconv.FormatInt(s.Behind, 10)}
+				})
+			}),
 		a.command("post TOPIC TEXT...", `Post on a topic; "-" reads the text from standard input`, cobra.MinimumNArgs(2),
 			func(ctx context.Context, rig *client.Client, args []string) error {
 				body, err := textOf(args[1:])
@@ -24,6 +34,13 @@ func (a *app) board() *cobra.Command {
 				return a.created(rig.Post(ctx, args[0], body))
 			}))
 	return command
+}
+
+func (a *app) subscribing(verb, short string, do func(*client.Client, context.Context, string, string) error) *cobra.Command {
+	var entity string
+	return entityFlag(a.command(verb+" TOPIC", short, cobra.ExactArgs(1), func(ctx context.Context, rig *client.Client, args []string) error {
+		return a.done(do(rig, ctx, entity, args[0]), "")
+	}), &entity)
 }
 
 func (a *app) readBoard(use string, args cobra.PositionalArgs) *cobra.Command {

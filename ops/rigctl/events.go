@@ -18,9 +18,11 @@ func (a *app) events() *cobra.Command {
 	var since moment
 	var follow bool
 	query := client.EventQuery{Newest: true}
-	command := a.command("events [NAME]", "Print the latest events, of one entity or of all", cobra.MaximumNArgs(1),
+	command := a.command("events [NAME | TASK]", "Print the latest events: of one entity, of the task with an id, or of all", cobra.MaximumNArgs(1),
 		func(ctx context.Context, rig *client.Client, args []string) error {
-			query.Entity, query.Since = optional(args), time.Time(since)
+			if query.Entity, query.Since = optional(args), time.Time(since); isID(query.Entity) {
+				query.Task, query.Entity = query.Entity, ""
+			}
 			page, err := rig.Events(ctx, query)
 			if err != nil {
 				return err
@@ -39,6 +41,7 @@ func (a *app) events() *cobra.Command {
 			})
 		})
 	command.Flags().StringVar(&query.Type, "type", "", "only events of this `TYPE`, in which * stands for any text")
+	command.Flags().StringVar(&query.Trace, "trace", "", "only the events of the trace with this `ID`")
 	command.Flags().Var(&since, "since", "only events since then, as in 24h or 2026-01-02")
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing as they happen")
 	pageFlags(command, &query.Page, 50)

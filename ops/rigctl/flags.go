@@ -86,18 +86,36 @@ func (m *moment) Type() string   { return "TIME" }
 func (m *moment) String() string { return "" }
 
 func (m *moment) Set(text string) error {
-	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			*m = moment(t)
-			return nil
-		}
-	}
-	back, err := unit.ParseDuration(text)
-	if err != nil {
+	t, ok := timeOf(text, -1)
+	if *m = moment(t); !ok {
 		return errors.New("write how long ago, as in 24h, or a time, as in 2026-01-02 or 2026-01-02T15:04:05Z")
 	}
-	*m = moment(time.Now().Add(-back))
 	return nil
+}
+
+// future is a flag for a time, or for how long it is until then.
+type future time.Time
+
+func (f *future) Type() string   { return "TIME" }
+func (f *future) String() string { return "" }
+
+func (f *future) Set(text string) error {
+	t, ok := timeOf(text, +1)
+	if *f = future(t); !ok {
+		return errors.New("write how long from now, as in 2h, or a time, as in 2026-01-02 or 2026-01-02T15:04:05Z")
+	}
+	return nil
+}
+
+// timeOf reads a time, or a length of time from now in the direction of sign.
+func timeOf(text string, sign time.Duration) (time.Time, bool) {
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return t, true
+		}
+	}
+	d, err := unit.ParseDuration(text)
+	return time.Now().Add(sign * d), err == nil
 }
 
 func pageFlags(command *cobra.Command, page *client.Page, limit int) {

@@ -87,7 +87,9 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Agents:", []*cobra.Command{a.status(), a.start(), a.stop(), a.restart(), a.move(), a.logs(), a.runs(), a.capabilities(), a.events()}},
-		{"Memory and mail:", []*cobra.Command{a.memory(), a.send(), a.inbox(), a.board()}},
+		{"Memory and mail:", []*cobra.Command{a.memory(), a.send(), a.reply(), a.inbox(), a.board(), a.attachments()}},
+		{"Work:", []*cobra.Command{a.tasks(), a.locks(), a.schedules(), a.trace()}},
+		{"Oversight:", []*cobra.Command{a.approvals(), a.plans(), a.effects(), a.budgets(), a.audit(), a.halt(), a.resume(), a.halts()}},
 		{"From inside an agent:", []*cobra.Command{a.beat(), a.prove()}},
 		{"This host:", []*cobra.Command{a.initConfig(), a.reload(), a.shutdown()}},
 		{"The fleet:", []*cobra.Command{a.hosts(), a.fleet(), a.apply(), a.specs(), a.remove(), a.tokens(), a.contexts()}},

@@ -125,6 +125,7 @@ type request struct {
 	query        query
 	body         any
 	stream       io.Reader // JSON Lines, in place of a body; it cannot be sent twice
+	content      []byte    // bytes of any kind, in place of a body
 	repeatable   bool      // harmless to apply twice, so it needs no key
 }
 
@@ -148,7 +149,7 @@ type unreachable struct{ error }
 func (u unreachable) Unwrap() error { return u.error }
 
 func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) error {
-	var body []byte
+	body := r.content
 	if r.body != nil {
 		var buffer bytes.Buffer
 		encoder := json.NewEncoder(&buffer)
@@ -194,6 +195,8 @@ func (c *Client) attempt(ctx context.Context, r request, body []byte, key string
 	content, kind := io.Reader(bytes.NewReader(body)), "application/json"
 	if r.stream != nil {
 		content, kind = r.stream, "application/x-ndjson"
+	} else if r.content != nil {
+		kind = "application/octet-stream"
 	}
 	sent, err := http.NewRequestWithContext(ctx, r.method, target, content)
 	if err != nil {

@@ -64,6 +64,8 @@ type Events struct {
 type EventQuery struct {
 	Type   string // in which * stands for any text
 	Entity string
+	Task   string // the history of one task
+	Trace  string
 	Since  time.Time
 	Newest bool // list the newest first
 	Page
@@ -72,7 +74,7 @@ type EventQuery struct {
 // Events returns a page of history, oldest first unless the query says otherwise.
 func (c *Client) Events(ctx context.Context, q EventQuery) (Events, error) {
 	return call[Events](ctx, c, get(q.query().with("type", q.Type).with("entity", q.Entity).
-		time("since", q.Since).flag("order", "newest", q.Newest), "events"))
+		with("task", q.Task).with("trace", q.Trace).time("since", q.Since).newest(q.Newest), "events"))
 }
 
 // Reloaded says what a reload changed.

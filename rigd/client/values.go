@@ -88,6 +88,10 @@ func (q query) nonzero(name string, n int64) query {
 	return q.flag(name, strconv.FormatInt(n, 10), n != 0)
 }
 
+func (q query) wait(d time.Duration) query { return q.flag("wait", d.String(), d > 0) }
+
+func (q query) newest(set bool) query { return q.flag("order", "newest", set) }
+
 func (q query) time(name string, t time.Time) query {
 	return q.flag(name, t.Format(time.RFC3339Nano), !t.IsZero())
 }

@@ -1,9 +1,8 @@
 // Package lifecycle is the life of one instance, as a function from a state, an
 // event and the time to a new state and the actions to take. It does nothing itself.
 //
-// What always holds: Launch is asked for only when there is no run, and never without a needed lease;
-// every failure
-// goes through one cooldown; an event about a run that is not the current one is dropped.
+// What always holds: Launch is asked for only when there is no run, and never while it is barred;
+// every failure goes through one cooldown; an event about a run that is not the current one is dropped.
 package lifecycle
 
 import (
@@ -18,7 +17,7 @@ type Phase string
 
 // The phases.
 const (
-	Waiting     Phase = "waiting"   // for the entities that it starts after, or for its lease
+	Waiting     Phase = "waiting"   // for the entities that it starts after, for its lease, or for a hold to end
 	Launching   Phase = "launching" // Launch was asked for, and its outcome is the next event
 	Running     Phase = "running"
 	Stopping    Phase = "stopping"
@@ -37,6 +36,7 @@ const (
 	FailedToStart Cause = "failed_to_start"
 	Lost          Cause = "lost" // with its keeper or its machine
 	ByStop        Cause = "stopped"
+	ByHalt        Cause = "halted"
 	ByRestart     Cause = "restarted"
 	ByChange      Cause = "reconfigured"
 	ByShutdown    Cause = "shutdown"
@@ -111,10 +111,10 @@ type Action struct {
 
 // Moment is the world at one step.
 type Moment struct {
-	Now      time.Time
-	Policy   configs.Restart
-	Random   float64 // in [0, 1)
-	Unleased bool    // the instance needs a lease, and has none that is fresh
+	Now    time.Time
+	Policy configs.Restart
+	Random float64 // in [0, 1)
+	Barred bool    // the instance is held, or needs a lease and has none that is fresh
 }
 
 // Step returns the state after an event, and what to do about it.
@@ -188,7 +188,7 @@ func (s State) begin(m Moment) (State, []Action) {
 	switch {
 	case s.Halted:
 		return s.enter(Stopped, s.Why, m), nil
-	case s.Retired || !s.Cleared || m.Unleased:
+	case s.Retired || !s.Cleared || m.Barred:
 		return s.enter(Waiting, s.Why, m), nil
 	}
 	return s.enter(Launching, s.Why, m), []Action{{Verb: Launch}}

@@ -10,7 +10,11 @@
 // seconds for months without allocating.
 package wire
 
-import "time"
+import (
+	"strconv"
+	"syscall"
+	"time"
+)
 
 // Version is the protocol's version.
 const Version = 1
@@ -122,4 +126,18 @@ func (s *Status) fields(c *codec) {
 	number(c, "wait_status", &s.WaitStatus)
 	c.text("start_error", &s.StartError)
 	c.text("tail", &s.Tail)
+}
+
+// Credential returns the user that the order names, or nil if it names none.
+func (o *Order) Credential() *syscall.Credential {
+	if !o.SetUser {
+		return nil
+	}
+	c := &syscall.Credential{Uid: uint32(o.UID), Gid: uint32(o.GID)}
+	for _, group := range o.Groups {
+		if id, err := strconv.ParseUint(group, 10, 32); err == nil {
+			c.Groups = append(c.Groups, uint32(id))
+		}
+	}
+	return c
 }

@@ -8,6 +8,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"reflect"
 	"strings"
@@ -78,16 +79,27 @@ type API struct {
 	mux     *http.ServeMux
 	gate    gate
 	actions keyLocks
+	heavy   chan struct{} // see [API.weigh]
 }
 
 // New returns the API, with its metrics registered.
 func New(s Services) *API {
-	a := &API{Services: s, mux: http.NewServeMux()}
+	a := &API{Services: s, mux: http.NewServeMux(), heavy: make(chan struct{}, maxHeavy)}
 	a.huma = humago.New(a.mux, document())
 	a.routeEntities()
 	a.routeMemories()
 	a.routeMail()
 	a.routeBoard()
+	a.routeAttachments()
+	a.routeTasks()
+	a.routeLocks()
+	a.routeSchedules()
+	a.routeApprovals()
+	a.routePlans()
+	a.routeEffects()
+	a.routeBudgets()
+	a.routeOversight()
+	a.routeHalts()
 	a.routeHost()
 	a.routeFleet()
 	a.routeHosts()
@@ -170,6 +182,19 @@ func needing[I, O any](verb grant.Verb, handler func(context.Context, *I) (O, er
 
 // done is the reply of a route that has nothing to report.
 func done(err error) (client.Done, error) { return client.Done{OK: true}, err }
+
+// then converts a service's answer.
+func then[From, To any](f func(From) To) func(From, error) (To, error) {
+	return func(from From, err error) (To, error) { return f(from), err }
+}
+
+// raw returns stored JSON as it is, and nothing for none.
+func raw(text string) json.RawMessage {
+	if text == "" {
+		return nil
+	}
+	return json.RawMessage(text)
+}
 
 // convert maps a list, and never returns nil, so that an empty list is [] on the wire.
 func convert[From, To any](list []From, f func(From) To) []To {

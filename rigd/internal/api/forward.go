@@ -151,7 +151,7 @@ func (a *API) home(ctx context.Context, entity string) (fleet.Host, bool) {
 // requireQuorum refuses a token from the shared store while there is no quorum, since it may have been revoked.
 func (a *API) requireQuorum(c caller) error {
 	if err := a.Fleet.Shared.Outage(); err != nil && c.shared {
-		return fault.Unavailable.Errorf("without quorum this token may only look, stop and spool; use the host's own owner token (%w)", err)
+		return fault.Unavailable.Errorf("without quorum this token may only look, stop, halt and spool; use the host's own owner token (%w)", err)
 	}
 	return nil
 }

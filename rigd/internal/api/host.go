@@ -17,6 +17,8 @@ import (
 type eventsInput struct {
 	Type   string    `query:"type" doc:"A type of event, in which * stands for any text."`
 	Entity string    `query:"entity"`
+	Task   string    `query:"task" doc:"The id of a task, whose whole history is kept as long as it is."`
+	Trace  string    `query:"trace"`
 	Since  time.Time `query:"since"`
 	Ordering
 }
@@ -49,13 +51,19 @@ func (a *API) routeHost() {
 }
 
 func (a *API) events(ctx context.Context, c caller, in *eventsInput) (client.Events, error) {
-	if c.Role == grant.Entity && !c.Has(grant.Events, grant.Everything) {
-		in.Entity = cmp.Or(in.Entity, c.Name)
+	if in.Task != "" { // its history is for whoever may read it
+		if _, err := a.Agora.Task(ctx, c.Holder, in.Task, 0); err != nil {
+			return client.Events{}, err
+		}
+	} else {
+		if c.Role == grant.Entity && !c.Has(grant.Events, grant.Everything) {
+			in.Entity = cmp.Or(in.Entity, c.Name)
+		}
+		if err := c.Require(grant.Events, cmp.Or(in.Entity, grant.Everything)); err != nil {
+			return client.Events{}, err
+		}
 	}
-	if err := c.Require(grant.Events, cmp.Or(in.Entity, grant.Everything)); err != nil {
-		return client.Events{}, err
-	}
-	filter := journal.Filter{Entity: in.Entity, Since: in.Since}
+	filter := journal.Filter{Entity: in.Entity, Since: in.Since, Task: in.Task, Trace: in.Trace}
 	if in.Type != "" {
 		var err error
 		if filter.Types, err = event.Matching(in.Type); err != nil {

@@ -15,12 +15,15 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/rig/rig/agora"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/identity"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/rigd/internal/fleet"
 )
+
+const beatPath = "/v1/beat"
 
 // Limits on a request.
 const (
@@ -43,7 +46,7 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 		a.noRoute(w, r)
 		return
 	}
-	if !strings.HasPrefix(r.URL.Path, "/v1/") && isLocal(r) {
+	if strings.HasPrefix(r.URL.Path, hooksPath) || !strings.HasPrefix(r.URL.Path, "/v1/") && isLocal(r) { // a webhook has a secret of its own
 		a.mux.ServeHTTP(w, r)
 		return
 	}
@@ -105,11 +108,14 @@ func (a *API) prepare(ctx context.Context, w http.ResponseWriter, r *http.Reques
 	if c.lease() != "" {
 		fence = fleet.RunFence(c.run.Entity(), c.run.Instance(), c.run.Epoch())
 	}
-	ctx = a.Fleet.Shared.Fenced(journal.WithOrigin(ctx, origin), fence)
+	if ctx = journal.WithOrigin(ctx, origin); !c.forwarded && r.URL.Path != beatPath { // the calling host has done it, and a beat must not wait for a store
+		ctx, c.Holder = a.Agora.Enter(ctx, c.Holder, origin, agora.Runner{Lease: c.lease(), New: c.run != nil && !c.run.Adopted()})
+	}
+	ctx = a.Fleet.Shared.Fenced(context.WithValue(ctx, callerKey{}, c), fence)
 	if err := checkURL(r.URL); err != nil || r.Method != http.MethodPost {
 		return ctx, err
 	}
-	if r.URL.Path == importPath {
+	if r.URL.Path == importPath || r.URL.Path == attachmentsPath {
 		return context.WithValue(ctx, streamKey{}, patientReader{r.Body, http.NewResponseController(w)}), nil
 	}
 	text, err := readBody(w, r)
@@ -161,8 +167,8 @@ func checkURL(u *url.URL) error {
 	return nil
 }
 
-// readBody returns a body that is one JSON object within the limits. No body stands for {}.
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+// readBytes returns a body that is within the limits.
+func readBytes(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	tooLarge := fault.TooLarge.Errorf("the body is over the limit of 1MiB")
 	if r.ContentLength > maxDrained || r.ContentLength > maxBody && r.Header.Get("Expect") != "" {
 		return nil, tooLarge
@@ -178,7 +184,15 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		return nil, tooLarge
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))); len(text) == 0 {
+	return text, nil
+}
+
+// readBody returns a body that is one JSON object. No body stands for {}.
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	text, err := readBytes(w, r)
+	if err != nil {
+		return nil, err
+	} else if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))); len(text) == 0 {
 		return []byte("{}"), nil
 	}
 	return text, checkJSON(text)

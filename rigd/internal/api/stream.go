@@ -13,7 +13,9 @@ import (
 )
 
 const (
-	ndjson = "application/x-ndjson"
+	ndjson      = "application/x-ndjson"
+	eventStream = "text/event-stream"
+	octets      = "application/octet-stream"
 	// streamTimeout is how long the other end of a stream may take or give no bytes.
 	streamTimeout = time.Minute
 )

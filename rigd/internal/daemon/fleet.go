@@ -178,6 +178,7 @@ func (d *daemon) runFleet(ctx context.Context) {
 	d.spawn(ctx, d.fleet.Run)
 	if d.mesh != nil {
 		d.spawn(ctx, d.fleet.Tend)
+		d.spawn(ctx, d.fleet.SpreadHalts)
 	}
 	if d.shared.Remote() {
 		var cancel context.CancelFunc
@@ -194,5 +195,6 @@ func (d *daemon) assigned(a fleet.Assignment) {
 	d.api.Recheck()
 	d.entities.Apply(a.Assignment)
 	d.declare(a)
+	d.agora.Reconsider()
 	d.sweepSoon()
 }

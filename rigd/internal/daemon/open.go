@@ -67,7 +67,7 @@ func (d *daemon) openServices(ctx context.Context, c *configs.Config) (err error
 	}
 	d.onClose(d.roster.SaveSightings)
 	d.directory = &directory{Roster: d.roster, known: map[string]knownSecrets{}}
-	d.loom, d.agora = loom.New(d.shared, d.directory, time.Now), agora.New(d.shared, d.roster, time.Now)
+	d.loom, d.agora = loom.New(d.shared, d.directory, time.Now), agora.New(d.shared, agoraHost{d.roster, d}, time.Now)
 	d.onClose(func() {
 		ctx, cancel := context.WithTimeout(ctx, contactWait)
 		defer cancel()
@@ -87,6 +87,7 @@ func (d *daemon) runServices(ctx context.Context, c *configs.Config) {
 		loops = append(loops, (&journal.Relay{Host: d.host, Shared: d.shared}).Run)
 		d.spawn(ctx, (&agora.Poller{Agora: d.agora}).Run)
 	}
+	d.spawn(ctx, d.agora.NewDuties(d.Log).Run)
 	for _, loop := range loops {
 		d.spawn(ctx, func(ctx context.Context) { loop(ctx, d.Log) })
 	}
@@ -99,6 +100,7 @@ func (d *daemon) supervise(ctx context.Context, c *configs.Config) error {
 	}
 	d.watchdog = watchdog.New(d.recorder, c.Watchdog.Interval.Duration())
 	d.ended.wake = make(chan struct{}, 1)
+	d.fleet.HearHalts(ctx)
 	assignment := d.fleet.Assignment()
 	d.roster.Set(c, assignment.Known, assignment.Loom)
 	d.entities, err = entities.Open(ctx, entities.Options{

@@ -9,14 +9,17 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/rig/rig/agora"
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities"
+	"github.com/rig/rig/internal/halt"
 	"github.com/rig/rig/internal/identity"
 	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/internal/textfile"
 	"github.com/rig/rig/loom"
@@ -32,11 +35,11 @@ const (
 )
 
 func hostSchemas() []store.Schema {
-	return []store.Schema{journal.Schema(), identity.Schema(), entities.Schema(), watchdog.Schema(), roster.Schema(), loom.SpoolSchema(), fleet.CacheSchema()}
+	return []store.Schema{journal.Schema(), identity.Schema(), entities.Schema(), watchdog.Schema(), roster.Schema(), loom.SpoolSchema(), fleet.CacheSchema(), halt.Schema()}
 }
 
 func sharedSchemas() []store.Schema {
-	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema(), fleet.Schema()}
+	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema(), fleet.Schema(), ledger.Schema(), halt.Schema()}
 }
 
 // openStores opens the host store and the shared one. On rqlite it does not connect yet; the fleet does.
@@ -159,7 +162,7 @@ func (d *daemon) carried(ctx context.Context, former *store.Store) ([]store.Tabl
 	hostCursor, hostErr := agora.BridgeCursor(ctx, d.host)
 	ownCursor, err := agora.BridgeCursor(ctx, former)
 	bridged, readErr := former.Counter(ctx, ownCursor)
-	tables := append(append(loom.Carried(), agora.Carried()...), identity.Carried()...)
+	tables := slices.Concat(loom.Carried(), agora.Carried(), identity.Carried(), ledger.Carried())
 	return append(tables, journal.Carried(bridged), store.CarriedOperations(), store.CarriedCounter(hostCursor)), cmp.Or(hostErr, err, readErr)
 }
 

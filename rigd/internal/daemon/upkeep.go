@@ -9,6 +9,7 @@ import (
 
 	"github.com/rig/rig/agora"
 	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/store"
 )
 
@@ -65,7 +66,8 @@ func (d *daemon) prune(ctx context.Context, now time.Time) error {
 	} else {
 		passedOn, err = d.bridged(ctx, d.shared)
 	}
-	return errors.Join(append(errs, err, d.loom.Prune(ctx), d.agora.Prune(ctx), journal.Prune(ctx, d.shared, now, passedOn), d.shared.PruneOperations(ctx, now))...)
+	return errors.Join(append(errs, err, d.loom.Prune(ctx), d.agora.Prune(ctx), ledger.Prune(ctx, d.shared, now),
+		journal.Prune(ctx, d.shared, now, passedOn), d.shared.PruneOperations(ctx, now))...)
 }
 
 func (d *daemon) bridged(ctx context.Context, source *store.Store) (int64, error) {
@@ -76,7 +78,7 @@ func (d *daemon) bridged(ctx context.Context, source *store.Store) (int64, error
 	return d.shared.Counter(ctx, cursor)
 }
 
-// endedRuns queues the runs whose requests and mail have yet to be let go.
+// endedRuns queues the runs whose requests, mail and claims have yet to be let go.
 type endedRuns struct {
 	wake chan struct{}
 	mu   sync.Mutex
@@ -98,8 +100,8 @@ func (e *endedRuns) take() []string {
 	return runs
 }
 
-// settleRuns ends the requests of runs that are over, and gives back the mail that they held.
-// What cannot be given back before rigd exits comes back when its delivery times out.
+// settleRuns ends the requests of runs that are over, and lets go of all that they held.
+// What cannot be let go before rigd exits comes back when its time runs out.
 func (d *daemon) settleRuns(ctx context.Context) {
 	for left := []string(nil); ; {
 		var retry <-chan time.Time

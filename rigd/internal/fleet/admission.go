@@ -149,7 +149,7 @@ func (f *Fleet) register(ctx context.Context, member Member, mayCopy bool) (regi
 		if err := f.carry(ctx); err != nil {
 			return false, err
 		}
-		statements = append(statements, f.inheritance(v, counters)...)
+		statements = append(statements, f.inheritance(ctx, v, counters)...)
 	}
 	err = f.Store.Commit(ctx, statements...)
 	return err == nil, err

@@ -151,15 +151,15 @@ func (o Order) statements(ctx context.Context, p Plan) (statements []store.State
 		for _, c := range d.Changes {
 			keys = append(keys, c.Key)
 		}
-		write, what, why := Spec{Entity: specs[d.Entity]}.save(), event.SpecApplied, "added"
+		write, what, why := Spec{Entity: specs[d.Entity]}.save(ctx), event.SpecApplied, "added"
 		switch d.Action {
 		case Change:
 			why = "changed " + listed(keys)
 		case Remove:
-			write, what, why = deleteSpec(d.Entity), event.SpecRemoved, "removed; its memory and mail are kept"
+			write, what, why = deleteSpec(ctx, d.Entity), event.SpecRemoved, "removed; its memory and mail are kept"
 		case Add:
 		}
-		statements = append(statements, write, journal.New(ctx, what, d.Entity, reason{Reason: why}).Statement())
+		statements = append(append(statements, write...), journal.New(ctx, what, d.Entity, reason{Reason: why}).Statement())
 	}
 	return statements
 }

@@ -55,7 +55,7 @@ func (f *Fleet) assign() {
 // assignment needs f.mu.
 func (f *Fleet) assignment() Assignment {
 	v, a := f.View(), Assignment{Config: f.config.Load()}
-	a.Loom = f.loom(v, a.Config)
+	a.Loom, a.Halts = f.loom(v, a.Config), f.Halts()
 	leased, leasedHere := map[string]bool{}, map[string]bool{}
 	for _, l := range v.Leases {
 		leased[l.Entity] = leased[l.Entity] || l.Host != ""
@@ -124,7 +124,8 @@ func (f *Fleet) Conflicts() (all []Conflict) {
 }
 
 // conflict says why a spec in this host's file does not count, or returns "". Several
-// files may declare a movable entity, if they differ in nothing but their paths.
+// files may declare a movable entity, if they differ in nothing but their paths. Its file_roots are
+// part of what it may do, and must be the same.
 func (f *Fleet) conflict(v *View, own *configs.Entity) string {
 	switch row := v.Specs[own.Name]; {
 	case row == nil || row.Source == f.id || v.orphaned(row):
@@ -147,6 +148,12 @@ func pathless(e configs.Entity) configs.Entity {
 	p.Dir, p.EnvFiles, p.Secrets = "", make([]configs.Path, len(p.EnvFiles)), maps.Clone(p.Secrets)
 	for name := range p.Secrets {
 		p.Secrets[name] = ""
+	}
+	e.Schedules = slices.Clone(e.Schedules)
+	for i, s := range e.Schedules {
+		if s.Webhook != nil {
+			e.Schedules[i].Webhook = new(configs.Webhook)
+		}
 	}
 	return e
 }

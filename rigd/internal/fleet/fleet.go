@@ -24,6 +24,7 @@ import (
 	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/halt"
 	"github.com/rig/rig/internal/identity"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
@@ -69,7 +70,7 @@ type Options struct {
 	// Drained reports whether all that this host's runs wrote is in the shared store.
 	Drained func() bool
 	// Handover returns what else has to happen in the batch that passes a lease on.
-	Handover func(ctx context.Context, entity, lease string) []store.Statement
+	Handover func(ctx context.Context, lease string) []store.Statement
 	// Nudge tells the other hosts to look at the store. It may not block.
 	Nudge func()
 }
@@ -90,6 +91,8 @@ type Fleet struct {
 	marks      atomic.Pointer[mesh.Marks] // of the ring, once all on this host follow it
 	displaced  atomic.Bool                // see place.go
 	closing    atomic.Bool
+	attached   atomic.Bool // there are supervisors to give an assignment to
+	halts      halts
 	applicants atomic.Int32
 	turned     atomic.Pointer[time.Time] // when the pass that is under way began
 
@@ -128,6 +131,9 @@ func Open(ctx context.Context, c *configs.Config, opts Options) (*Fleet, error) 
 		return nil, err
 	}
 	f.view.Store(view)
+	if f.halts.known, err = halt.Read(ctx, f.Host); err != nil {
+		return nil, err
+	}
 	if f.marks.Store(new(member.Ring.Marks())); member.Replica != nil && member.Fleet != "" {
 		f.marks.Store(new(view.host(f.id).Marks)) // its rqlited may not have caught up with the ring
 	}
@@ -143,7 +149,10 @@ func Open(ctx context.Context, c *configs.Config, opts Options) (*Fleet, error) 
 }
 
 // Attach gives the fleet its supervisors, and has deliver called with each new assignment.
-func (f *Fleet) Attach(r Runner, deliver func(Assignment)) { f.runner, f.deliver = r, deliver }
+func (f *Fleet) Attach(r Runner, deliver func(Assignment)) {
+	f.runner, f.deliver = r, deliver
+	f.attached.Store(true)
+}
 
 // ID returns this host's id in the fleet.
 func (f *Fleet) ID() string { return f.id }
@@ -244,7 +253,9 @@ func (f *Fleet) Pass(ctx context.Context) (next time.Time, err error) {
 	defer f.turned.Store(nil)
 	next = f.nextRenewal(began)
 	ctx = f.Store.Fenced(ctx, f.ownFence())
-	for _, tend := range []func(context.Context) (bool, error){f.publishSpecs, f.publishHost, func(ctx context.Context) (bool, error) { return f.tendLeases(ctx, &next) }} {
+	for _, tend := range []func(context.Context) (bool, error){
+		f.publishHalts, f.publishSpecs, f.publishHost, func(ctx context.Context) (bool, error) { return f.tendLeases(ctx, &next) },
+	} {
 		wrote, tendErr := tend(ctx)
 		if errors.As(tendErr, new(store.GuardError)) { // another host was first
 			wrote, tendErr = true, nil

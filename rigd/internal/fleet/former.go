@@ -109,13 +109,13 @@ func (f *Fleet) carry(ctx context.Context) error {
 
 // inheritance returns the statements that give the fleet the host's specs and leases. They come last,
 // so that no other host runs an entity, or writes to it, before all its memory is there.
-func (f *Fleet) inheritance(fleet *View, counters map[string]int64) []store.Statement {
+func (f *Fleet) inheritance(ctx context.Context, fleet *View, counters map[string]int64) []store.Statement {
 	own := f.View()
 	statements := append(store.Advance(specsVersion, counters[specsVersion], counters[specsVersion]+1),
 		store.Increment(leasesVersion), store.Increment(identity.Version))
 	for name, s := range own.Specs {
 		if fleet.Specs[name] == nil {
-			statements = append(statements, s.save())
+			statements = append(statements, s.save(ctx)...)
 		}
 	}
 	for name, l := range own.Leases {

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/store"
 )
 
@@ -117,14 +119,24 @@ func (f *Fleet) Withdraw(ctx context.Context, force bool) error {
 	return fault.Unavailable.Errorf("the host has yet to hand over its vote: %w", context.Cause(ctx))
 }
 
+const departTries = 5
+
 // Depart takes this host out of the fleet. Call it once its runs have ended.
 func (f *Fleet) Depart(ctx context.Context) error {
 	if !f.Drained() {
 		return errors.New("its spool has yet to drain")
 	}
-	err := f.Shared.Commit(ctx, expel(ctx, f.View().host(f.id), "left the fleet")...)
-	f.Nudge()
-	return err
+	defer f.Nudge()
+	// Giving up its vote may have started an election, and the agents are already stopped, so it is worth waiting that out.
+	for op, tries := (store.Operation{ID: ident.New()}), 1; ; tries++ {
+		_, err := store.OnceAs(ctx, f.Shared, op, false, func() (struct{}, []store.Statement, error) {
+			return struct{}{}, f.expel(ctx, f.View().host(f.id), "left the fleet"), nil
+		})
+		if fault.KindOf(err) != fault.Unavailable || tries == departTries {
+			return err
+		}
+		time.Sleep(time.Second)
+	}
 }
 
 // Remove takes a dead host out of the fleet. Its pinned names become free, and keep their memory and mail.
@@ -133,17 +145,21 @@ func (f *Fleet) Remove(ctx context.Context, h Host) error {
 		return fault.Conflict.Errorf(`host %s is up; run "rigctl fleet leave" on it, or stop it first`, h.Name)
 	}
 	defer f.Announce(ctx)
-	return f.Shared.Commit(ctx, expel(ctx, h, "was removed from the fleet")...)
+	return f.Shared.Commit(ctx, f.expel(ctx, h, "was removed from the fleet")...)
 }
 
 // expel fences a host. Its leases run out as any dead host's do, since it may only be cut off.
-func expel(ctx context.Context, h Host, how string) []store.Statement {
-	return []store.Statement{
+func (f *Fleet) expel(ctx context.Context, h Host, how string) (statements []store.Statement) {
+	for name, s := range f.View().Specs {
+		if s.Source == h.ID && !s.Movable() {
+			statements = append(statements, ledger.Authority(ctx, name, "")...)
+		}
+	}
+	return append(statements,
 		store.SQL(`UPDATE hosts SET state = 'gone', voter = 0, report = '{}' WHERE id = ?`, h.ID), store.Increment(hostsVersion),
 		store.Set(memberCounter(h.ID), 0), store.Set(placeCounter(h.ID), 0),
 		store.SQL(`DELETE FROM specs WHERE source = ? AND coalesce(json_array_length(spec, '$.Hosts'), 0) = 0`, h.ID), store.Increment(specsVersion),
-		journal.New(ctx, event.FleetLeft, "", reason{h.Name, "host " + h.Name + " " + how}).Statement(),
-	}
+		journal.New(ctx, event.FleetLeft, "", reason{h.Name, "host " + h.Name + " " + how}).Statement())
 }
 
 // Obstacles says why an entity can run on none of the hosts that it names, or returns nil.

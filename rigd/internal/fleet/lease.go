@@ -229,7 +229,7 @@ func (f *Fleet) release(ctx context.Context, l Lease, standing entities.Standing
 	if free.Host, free.Standing = "", standing; why == obsolete {
 		free.Standing, free.Wanted = entities.Standing{}, ""
 	}
-	return slices.Concat([]store.Statement{l.unchanged()}, l.pass(free), f.Handover(ctx, l.Entity, l.name()),
+	return slices.Concat([]store.Statement{l.unchanged()}, l.pass(free), f.Handover(ctx, l.name()),
 		[]store.Statement{l.event(ctx, event.EntityReleased, why)})
 }
 
@@ -243,7 +243,7 @@ func (f *Fleet) acquire(ctx context.Context, v *View, vacant vacancy) change {
 	}
 	return change{
 		statements: slices.Concat(f.silence(l), []store.Statement{l.unchanged(), store.Expect("spec", specsVersion, f.counters[specsVersion])}, l.pass(held),
-			f.Handover(ctx, l.Entity, l.name()), []store.Statement{l.event(ctx, event.EntityPlaced, "now on "+v.nameOf(f.id)+"; "+why)}),
+			f.Handover(ctx, l.name()), []store.Statement{l.event(ctx, event.EntityPlaced, "now on "+v.nameOf(f.id)+"; "+why)}),
 		done: func(sent time.Duration) {
 			h := holding{epoch: l.Epoch + 1}
 			h.extend(sent, term)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/halt"
 	"github.com/rig/rig/internal/unit"
 	"github.com/rig/rig/rigd/internal/mesh"
 )
@@ -152,6 +153,10 @@ func (f *Fleet) Route(mux *http.ServeMux) {
 	})
 	answer(mux, "/sync", func(ctx context.Context, _ struct{}) (struct{}, error) { return struct{}{}, f.Sync(ctx) })
 	answer(mux, "/secret", func(_ context.Context, s mesh.Secret) (struct{}, error) { return struct{}{}, f.Want(s) })
+	answer(mux, "/halts", func(ctx context.Context, theirs halt.Orders) (halt.Orders, error) {
+		f.obey(ctx, theirs)
+		return f.Halts(), nil
+	})
 	answer(mux, mesh.OpenPath, f.welcome)
 }
 

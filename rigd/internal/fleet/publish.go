@@ -9,6 +9,7 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/store"
 )
@@ -27,27 +28,34 @@ func public(e configs.Entity) configs.Entity {
 	}
 	out := configs.DefaultEntity()
 	out.Name, out.Mode, out.Instances, out.Memory, out.Inbox, out.Grants = e.Name, e.Mode, e.Instances, e.Memory, e.Inbox, e.Grants
+	out.Policy, out.Budgets, out.FileRoots = e.Policy, e.Budgets, e.FileRoots
+	for _, s := range e.Schedules {
+		s.Precheck = nil
+		out.Schedules = append(out.Schedules, s)
+	}
 	return out
 }
 
-func (s Spec) save() store.Statement {
-	return store.SQL(`INSERT OR REPLACE INTO specs VALUES (?, ?, ?)`, s.Name, s.Source, store.JSON(s.Entity))
+// save also records in the ledger any change to what the entity may do.
+func (s Spec) save(ctx context.Context) []store.Statement {
+	return append(ledger.Authority(ctx, s.Name, ledger.Digest(s.Authority())),
+		store.SQL(`INSERT OR REPLACE INTO specs VALUES (?, ?, ?)`, s.Name, s.Source, store.JSON(s.Entity)))
 }
 
-func deleteSpec(name string) store.Statement {
-	return store.SQL(`DELETE FROM specs WHERE name = ?`, name)
+func deleteSpec(ctx context.Context, name string) []store.Statement {
+	return append(ledger.Authority(ctx, name, ""), store.SQL(`DELETE FROM specs WHERE name = ?`, name))
 }
 
 // publishSpecs registers the names in the host's file, and gives up those that have left it.
 // A pinned name is given up, or made movable, only when its runs have ended.
 func (f *Fleet) publishSpecs(ctx context.Context) (wrote bool, err error) {
 	v, declared := f.View(), map[string]bool{}
-	var statements []store.Statement
+	var changes [][]store.Statement
 	for _, own := range f.config.Load().Entities {
 		declared[own.Name] = true
 		want, row := Spec{f.id, public(own)}, v.Specs[own.Name]
 		if free := row == nil || row.Source == f.id || v.orphaned(row); free && !reflect.DeepEqual(row, &want) && (!own.Movable() || !f.runner.Pins(own.Name)) {
-			statements = append(statements, want.save())
+			changes = append(changes, want.save(ctx))
 		}
 	}
 	for name, row := range v.Specs {
@@ -55,16 +63,16 @@ func (f *Fleet) publishSpecs(ctx context.Context) (wrote bool, err error) {
 			continue
 		}
 		if heir, ok := v.find(func(h Host) bool { return h.ID != f.id && row.Movable() && slices.Contains(h.Seconds, name) }); ok {
-			statements = append(statements, Spec{heir.ID, row.Entity}.save()) // so that it never ceases to exist
+			changes = append(changes, Spec{heir.ID, row.Entity}.save(ctx)) // so that it never ceases to exist
 		} else {
-			statements = append(statements, deleteSpec(name))
+			changes = append(changes, deleteSpec(ctx, name))
 		}
 	}
-	if len(statements) == 0 {
+	if len(changes) == 0 {
 		return false, nil
 	}
 	version := f.counters[specsVersion]
-	err = f.Store.Commit(ctx, append(store.Advance(specsVersion, version, version+1), statements[:min(len(statements), maxPublished)]...)...)
+	err = f.Store.Commit(ctx, append(store.Advance(specsVersion, version, version+1), slices.Concat(changes[:min(len(changes), maxPublished)]...)...)...)
 	return err == nil, err
 }
 

@@ -259,6 +259,11 @@ func (f *Fleet) refresh(ctx context.Context) error {
 			f.remember(p)
 		}
 	}
+	if moved(haltsVersion) {
+		if err := f.readHalts(ctx); err != nil {
+			return err
+		}
+	}
 	if moved(identity.Version) {
 		if err := f.Tokens.Refresh(ctx, f.Store); err != nil {
 			return err

@@ -58,7 +58,7 @@ func New(s Sources) *Metrics {
 	m.Reloaded(true)
 	m.Registry.MustRegister(m.reloadOK, m.reloadedAt,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	for _, collect := range []func(scrape){s.build, s.capabilities, s.instances, s.memory, s.mail, s.stores, s.fleet} {
+	for _, collect := range []func(scrape){s.build, s.capabilities, s.instances, s.memory, s.waiting, s.queues, s.budgets, s.schedules, s.halts, s.stores, s.fleet} {
 		m.Registry.MustRegister(collector{host, collect})
 	}
 	return m

@@ -37,20 +37,6 @@ func (s Sources) memory(out scrape) {
 	}
 }
 
-func (s Sources) mail(out scrape) {
-	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
-	defer cancel()
-	waiting := out.gauge("rig_inbox_messages", "Mail that is queued or delivered, and not yet acknowledged.", "entity")
-	dead := out.gauge("rig_inbox_dead_letters", "Mail that ran out of attempts.", "entity")
-	depths, _ := s.Agora.Depths(ctx) // the agora capability shows a failure
-	for _, d := range depths {
-		if s.Fleet.Reports(d.Name) {
-			waiting(float64(d.Open), d.Name)
-			dead(float64(d.Dead), d.Name)
-		}
-	}
-}
-
 func (s Sources) stores(out scrape) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()

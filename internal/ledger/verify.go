@@ -1,0 +1,80 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/rig/rig/internal/store"
+)
+
+const maxProblems = 100
+
+// Verdict is the outcome of a verification.
+type Verdict struct {
+	Entries          int64
+	Checkpoint, Head Mark
+	Problems         []string // none if the chain is whole
+}
+
+// check says what is wrong with the entry that should follow m.
+func (m Mark) check(e Entry) string {
+	switch {
+	case e.Seq != m.Seq+1:
+		return missing(m.Seq+1, e.Seq-1)
+	case e.Hash != e.link(m.Hash):
+		return fmt.Sprintf("entry %d was edited, or the hash of the one before it", e.Seq)
+	}
+	return ""
+}
+
+func missing(from, to int64) string {
+	if from == to {
+		return fmt.Sprintf("entry %d is missing", from)
+	}
+	return fmt.Sprintf("entries %d to %d are missing", from, to)
+}
+
+// Verify follows the chain from its checkpoint. Whoever can write the store can also make every
+// later hash anew, and only a head that was noted elsewhere shows that: witness is one, or zero.
+func Verify(ctx context.Context, s *store.Store, witness Mark) (v Verdict, err error) {
+	ctx = store.Patiently(ctx)
+	// The last number that was given out is read first, so that all up to it are sealed below.
+	given, err := store.Value[int64](ctx, s, store.Current, store.SQL(`SELECT seq FROM sqlite_sequence WHERE name = 'ledger'`))
+	if err = cmp.Or(err, Seal(ctx, s)); err != nil {
+		return v, err
+	}
+	var headErr error
+	v.Checkpoint, err = mark(ctx, s, "checkpoint")
+	v.Head, headErr = mark(ctx, s, "head")
+	at, last := v.Checkpoint, max(v.Head.Seq, given, witness.Seq)
+	report := func(problem string) {
+		if problem != "" && len(v.Problems) < maxProblems {
+			v.Problems = append(v.Problems, problem)
+		}
+	}
+	visit := func(m Mark) {
+		if at = m; m.Seq == witness.Seq && m.Hash != witness.Hash || m.Seq == v.Head.Seq && m.Hash != v.Head.Hash {
+			report(fmt.Sprintf("the chain up to entry %d is not the one whose hash was noted", m.Seq))
+		}
+	}
+	visit(at)
+	for err = cmp.Or(err, headErr); err == nil && at.Seq < last; {
+		var entries []Entry
+		if entries, err = after(ctx, s, at.Seq); len(entries) == 0 || entries[0].Seq > last {
+			report(missing(at.Seq+1, last))
+			break
+		}
+		for _, e := range entries {
+			if e.Seq <= last {
+				report(at.check(e))
+				visit(Mark{e.Seq, e.Hash})
+				v.Entries++
+			}
+		}
+	}
+	if now, _ := mark(ctx, s, "checkpoint"); err == nil && v.Problems != nil && now.Seq > v.Checkpoint.Seq {
+		return Verify(ctx, s, witness) // what seemed to be missing may have been pruned meanwhile
+	}
+	return v, err
+}
