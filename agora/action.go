@@ -64,12 +64,12 @@ func parseAction(text string) (act action, err error) {
 // checkNumbers refuses a number that the canonical form would change, since two different actions would then have one digest.
 func checkNumbers(text string) error {
 	for decoder := jsontext.NewDecoder(bytes.NewBufferString(text)); ; {
-		token, err := decoder.ReadToken()
-		if errors.Is(err, io.EOF) {
+		switch token, err := decoder.ReadToken(); {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if token.Kind() == '0' && !isExact(token.String()) {
+		case token.Kind() == '0' && !isExact(token.String()):
 			return fault.Invalid.Errorf("the number %.40s does not survive as a 64-bit float; write it as text", token.String())
 		}
 	}

@@ -101,7 +101,7 @@ func (a *Agora) draft(ctx context.Context, caller grant.Holder, n NewTask) (t Ta
 		}
 	}
 	next := a.nextLink(ctx, work{id: parent.ID, trace: parent.Trace})
-	t.Trace, t.hops, t.lineage = next.trace, next.hops, append(parent.lineage, t.ID)
+	t.Trace, t.hops, t.lineage = next.trace, next.hops, slices.Concat(parent.lineage, []string{t.ID})
 	var budgetErr, grantsErr error
 	t.Budget, budgetErr = taskBudget(n.Budget)
 	t.Grants, grantsErr = delegated(caller, parent, n.Grants)

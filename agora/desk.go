@@ -71,7 +71,7 @@ func (d *desks) take(holder string, now time.Time, news ...work) {
 		if len(held)+len(news) > maxHeld {
 			held = slices.DeleteFunc(held, func(w work) bool { return !w.isClaim() })
 		}
-		k.held, k.edits = append(held, news...), k.edits+1
+		k.held, k.edits = slices.Concat(held, news), k.edits+1
 	})
 }
 

@@ -186,7 +186,7 @@ func TestCancellingAParentCancelsAllThatHangsOnIt(t *testing.T) {
 }
 
 func TestDelegationPassesDownADeadlineAndIsCapped(t *testing.T) {
-	each(t, func(t *testing.T, f *fixture) {
+	each(t, func(_ *testing.T, f *fixture) {
 		f.caps.MaxDepth, f.caps.MaxChildren, f.caps.MaxQueued = 2, 2, 5
 		deadline := f.now().Add(time.Hour).Truncate(time.Second)
 		top := f.add("ann", agora.NewTask{Deadline: deadline})

@@ -74,12 +74,12 @@ entities:
 
 func TestAStreamOfMailGoesOnAcrossARestart(t *testing.T) {
 	h := startHost(t, pair)
-	ada, seen, ended := h.as("ada"), make(chan string, 10), make(chan error)
+	ada, seen, ended := h.as("ada"), make(chan string, 10), make(chan struct{})
 	ada.Patience = patience
 	ctx, stop := context.WithTimeout(t.Context(), patience)
 	go func() {
-		defer close(seen)
-		ended <- ada.Follow(ctx, "", "", func(m client.Message) error { seen <- m.Body; return nil })
+		defer close(ended)
+		_ = ada.Follow(ctx, "", "", func(m client.Message) error { seen <- m.Body; return nil })
 	}()
 	defer func() { stop(); <-ended }()
 	expect := func(body string) {

@@ -29,18 +29,24 @@ type usage struct {
 	fence int64
 }
 
+// typed recovers what porcupine holds as any.
+func typed[T use | usage](value any) T {
+	t, _ := value.(T)
+	return t
+}
+
 func oneHolder() porcupine.Model {
 	return porcupine.Model{
 		Init: func() any { return usage{} },
 		Partition: func(history []porcupine.Operation) [][]porcupine.Operation {
 			byThing := map[string][]porcupine.Operation{}
 			for _, op := range history {
-				byThing[op.Input.(use).thing] = append(byThing[op.Input.(use).thing], op)
+				byThing[typed[use](op.Input).thing] = append(byThing[typed[use](op.Input).thing], op)
 			}
 			return slices.Collect(maps.Values(byThing))
 		},
 		Step: func(state, input, output any) (bool, any) {
-			held, in, out := state.(usage), input.(use), output.(usage)
+			held, in, out := typed[usage](state), typed[use](input), typed[usage](output)
 			switch {
 			case in.token != "" && held.token == in.token:
 				return out.ok, usage{fence: held.fence}
@@ -189,8 +195,8 @@ func TestFleetClaimsLocksAndRedemptionsAreLinearizableWhileLeadersAreKilled(t *t
 	for _, c := range all {
 		history = append(history, c.history...)
 		for _, op := range c.history {
-			if in := op.Input.(use); in.token == "" {
-				outcomes[fmt.Sprint(in.thing[:4], " ", op.Output.(usage).ok)]++
+			if in := typed[use](op.Input); in.token == "" {
+				outcomes[fmt.Sprint(in.thing[:4], " ", typed[usage](op.Output).ok)]++
 			}
 		}
 	}

@@ -136,8 +136,9 @@ func TestAFilePlanIsAppliedAsTheEntitysUserAndSurvivesAKill(t *testing.T) {
 	_ = applying.Wait()
 	h.start()
 	contains(t, h.ctl("approvals", "show", id, "--wait", "1m"), "state:      applied")
-	if owner := got(os.Stat(h.path("notes/new/index.md"))).must(t).Sys().(*syscall.Stat_t).Uid; moved() != files+1 || int(owner) != uid {
-		t.Errorf("%d files were moved, and the new one belongs to %d", moved(), owner)
+	var index syscall.Stat_t
+	if check(t, syscall.Stat(h.path("notes/new/index.md"), &index)); moved() != files+1 || int(index.Uid) != uid {
+		t.Errorf("%d files were moved, and the new one belongs to %d", moved(), index.Uid)
 	}
 	h.ctl("plans", "rollback", id)
 	if moved() != 0 || h.read("notes/399") != "399" || h.read("outside/secret") != "kept" {

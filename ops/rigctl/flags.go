@@ -108,14 +108,14 @@ func (f *future) Set(text string) error {
 }
 
 // timeOf reads a time, or a length of time from now in the direction of sign.
-func timeOf(text string, sign time.Duration) (time.Time, bool) {
+func timeOf(text string, sign int64) (time.Time, bool) {
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
 		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 			return t, true
 		}
 	}
 	d, err := unit.ParseDuration(text)
-	return time.Now().Add(sign * d), err == nil
+	return time.Now().Add(time.Duration(sign * int64(d))), err == nil
 }
 
 func pageFlags(command *cobra.Command, page *client.Page, limit int) {

@@ -35,7 +35,8 @@ func (a *app) listSchedules(use string) *cobra.Command {
 			return rig.Schedules(ctx, optional(args), client.Page{})
 		}, func(page client.Schedules) {
 			table(a, page.Schedules, "No schedules.", "ENTITY,SCHEDULE,WHEN,LAST,NEXT,THEN,TROUBLE", func(s client.Schedule) []string {
-				next := append(s.Next, time.Time{}, time.Time{})
+				var next [2]time.Time
+				copy(next[:], s.Next)
 				return []string{s.Entity, s.Name, timing(s), cmp.Or(when(s.Last), unknown), cmp.Or(when(next[0]), unknown), cmp.Or(when(next[1]), unknown), preview(trouble(s))}
 			})
 		})

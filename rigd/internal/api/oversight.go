@@ -94,8 +94,10 @@ func (a *API) traceEvent(ctx context.Context, c caller, e journal.Event, out *cl
 		out.Runs = append(out.Runs, client.TracedRun{ID: e.Run, Entity: e.Actor, Host: e.Host, At: e.At})
 	}
 	var data struct{ ID string }
-	if e.Type != event.MemoryWritten && e.Type != event.MemoryRestated || json.Unmarshal(e.Data, &data) != nil ||
-		slices.ContainsFunc(out.Memories, func(m client.Memory) bool { return m.ID == data.ID }) {
+	if e.Type == event.MemoryWritten || e.Type == event.MemoryRestated {
+		_ = json.Unmarshal(e.Data, &data) // without an id there is nothing to show
+	}
+	if data.ID == "" || slices.ContainsFunc(out.Memories, func(m client.Memory) bool { return m.ID == data.ID }) {
 		return nil
 	} else if len(out.Memories) == maxTracedMemories {
 		out.Cut = true
