@@ -45,7 +45,7 @@ func operator() grant.Holder {
 // fixture is an Agora and its host, with the entities ann, bob and cy, on a clock that the test can put forward.
 type fixture struct {
 	*agora.Agora
-	t      *testing.T
+	t      testing.TB
 	store  *store.Store
 	limits configs.Inbox
 	caps   configs.Agora
@@ -56,13 +56,15 @@ type fixture struct {
 	ahead  time.Duration
 }
 
+func newFixture(t testing.TB, s *store.Store) *fixture {
+	f := &fixture{t: t, store: s, limits: configs.DefaultEntity().Inbox, caps: configs.DefaultAgora(), ann: configs.DefaultEntity()}
+	f.ann.Name, f.files = "ann", func(fileplan.Request) error { return nil }
+	f.Agora = f.another()
+	return f
+}
+
 func each(t *testing.T, test func(*testing.T, *fixture)) {
-	engines.Each(t, schemas(), func(t *testing.T, s *store.Store) {
-		f := &fixture{t: t, store: s, limits: configs.DefaultEntity().Inbox, caps: configs.DefaultAgora(), ann: configs.DefaultEntity()}
-		f.ann.Name, f.files = "ann", func(fileplan.Request) error { return nil }
-		f.Agora = f.another()
-		test(t, f)
-	})
+	engines.Each(t, schemas(), func(t *testing.T, s *store.Store) { test(t, newFixture(t, s)) })
 }
 
 // another returns the Agora of another host on the same store, or of this one after a restart.
