@@ -5,6 +5,7 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/calendar"
+	"github.com/rig/rig/internal/unit"
 )
 
 // timetable says when a schedule's slots are. That of a webhook has none.
@@ -20,7 +21,7 @@ func timetableOf(s configs.Schedule) timetable {
 	if s.Cron != "" {
 		t.cron, _ = calendar.Parse(s.Cron, s.Timezone)
 	} else if s.At != "" {
-		t.at, _ = time.Parse(time.RFC3339, s.At)
+		t.at, _ = unit.ParseTime(s.At)
 		t.at = t.at.Truncate(time.Millisecond) // as the store has it
 	}
 	return t

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rig/rig/internal/calendar"
 	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/unit"
 )
 
 // Schedule gives an entity work at some times, or when a webhook is called.
@@ -42,7 +43,7 @@ const (
 // Check returns what is wrong with a schedule, wherever it comes from.
 func (s Schedule) Check() error {
 	kinds := len(slices.DeleteFunc([]bool{s.Cron != "", s.Every != 0, s.At != "", s.Webhook != nil}, func(given bool) bool { return !given }))
-	_, atErr := time.Parse(time.RFC3339, s.At)
+	_, atErr := unit.ParseTime(s.At)
 	switch {
 	case kinds != 1:
 		return errors.New("a schedule has exactly one of cron, every, at and webhook")

@@ -46,3 +46,14 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		}
 	}
 }
+
+func TestATimeNeedsItsOffsetInAnyUsualForm(t *testing.T) {
+	for _, text := range []string{"2027-03-01T09:00:00Z", "2027-03-01 10:00:00+01:00", "2027-03-01T10:00:00.000+0100", "2027-03-01 10:00:00+01"} {
+		if got, err := ParseTime(text); got.Unix() != 1803891600 || err != nil {
+			t.Errorf("%s is %s, %v", text, got, err)
+		}
+	}
+	if got, err := ParseTime("2027-03-01 09:00:00"); err == nil {
+		t.Errorf("a time without an offset is %s", got)
+	}
+}

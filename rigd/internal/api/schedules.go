@@ -8,6 +8,7 @@ import (
 	"github.com/rig/rig/agora"
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/unit"
 	"github.com/rig/rig/rigd/client"
 )
 
@@ -58,7 +59,7 @@ func (a *API) setSchedule(ctx context.Context, c caller, in *body[client.NewSche
 }
 
 func wireSchedule(s agora.Schedule) client.Schedule {
-	at, _ := time.Parse(time.RFC3339, s.At) // zero if it has none
+	at, _ := unit.ParseTime(s.At) // zero if it has none
 	out := client.Schedule{
 		NewSchedule: client.NewSchedule{
 			Entity: s.Entity, Name: s.Name, Cron: s.Cron, Timezone: s.Timezone, Every: client.Duration(s.Every), At: at,

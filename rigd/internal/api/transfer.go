@@ -15,6 +15,7 @@ import (
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/jsonl"
+	"github.com/rig/rig/internal/unit"
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/client"
 )
@@ -85,17 +86,12 @@ func mapValues[From, To any](from map[string]From, f func(From) To) map[string]T
 	return to
 }
 
-// looseTime also reads a time as databases and Python write it: with a space, or an offset without a colon.
+// looseTime is a time as [unit.ParseTime] reads it.
 type looseTime time.Time
 
-func (t *looseTime) UnmarshalText(text []byte) (err error) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
-		var parsed time.Time
-		if parsed, err = time.Parse(layout, strings.Replace(string(text), " ", "T", 1)); err == nil {
-			*t = looseTime(parsed)
-			break
-		}
-	}
+func (t *looseTime) UnmarshalText(text []byte) error {
+	parsed, err := unit.ParseTime(string(text))
+	*t = looseTime(parsed)
 	return err
 }
 
