@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -38,27 +41,39 @@ func parseAction(text string) (act action, err error) {
 	} else if canonical.Kind() != '{' {
 		return act, fault.Invalid.Errorf(`action is not a JSON object; write it as in {"type": "pay", "amount": 5, "unit": "usd"}`)
 	}
-	var read struct {
-		Type   jsontext.Value `json:"type"`
-		Amount jsontext.Value `json:"amount"`
-		Unit   jsontext.Value `json:"unit"`
-	}
-	if err := cmp.Or(checkNumbers(text), canonical.Canonicalize(), json.Unmarshal(canonical, &read)); err != nil {
+	var members map[string]jsontext.Value
+	if err := cmp.Or(checkNumbers(text), canonical.Canonicalize(), json.Unmarshal(canonical, &members)); err != nil {
 		return act, fault.Invalid.Errorf("action: %.300s", strings.TrimPrefix(err.Error(), "jsontext: "))
 	}
-	act.text, act.digest = string(canonical), fileplan.Hash(canonical)
-	if read.Type != nil && (json.Unmarshal(read.Type, &act.kind) != nil || ident.CheckText("", act.kind, maxLabel) != nil) {
-		return act, fault.Invalid.Errorf("the action's type is not text of up to %d bytes", maxLabel)
+	kind, amount, unitName := members["type"], members["amount"], members["unit"]
+	for name := range members { // a reader that ignores case would take another spelling for the real one
+		if slices.ContainsFunc([]string{"type", "amount", "unit"}, func(read string) bool { return name != read && strings.EqualFold(name, read) }) {
+			return act, fault.Invalid.Errorf("the action has %q, which the policy would not read; write type, amount and unit in lower case", name)
+		}
 	}
-	if act.kind = strings.ToLower(strings.TrimSpace(act.kind)); read.Unit == nil {
+	act.text, act.digest = string(canonical), fileplan.Hash(canonical)
+	if kind != nil && (json.Unmarshal(kind, &act.kind) != nil || len(act.kind) > maxLabel || strings.ContainsFunc(act.kind, unseen)) {
+		return act, fault.Invalid.Errorf("the action's type is not visible text of up to %d bytes", maxLabel)
+	}
+	if act.kind = strings.ToLower(strings.TrimSpace(act.kind)); unitName == nil {
 		return act, nil
 	}
 	act.cost = new(Money)
-	if read.Amount.Kind() != '0' || json.Unmarshal(read.Amount, &act.cost.Amount) != nil || json.Unmarshal(read.Unit, &act.cost.Unit) != nil {
+	if amount.Kind() != '0' || json.Unmarshal(amount, &act.cost.Amount) != nil || json.Unmarshal(unitName, &act.cost.Unit) != nil {
 		return act, fault.Invalid.Errorf(`an action with a unit is charged to a budget, so it needs a number as its amount, as in "amount": 5, "unit": "usd"`)
 	}
 	_, act.cost.Unit, err = act.cost.exact()
 	return act, err
+}
+
+func unseen(r rune) bool { return !unicode.IsPrint(r) }
+
+// String names the action for people.
+func (act action) String() string {
+	if act.cost == nil {
+		return cmp.Or(act.kind, "an action")
+	}
+	return fmt.Sprintf("%s of %s %s", cmp.Or(act.kind, "an action"), strconv.FormatFloat(act.cost.Amount, 'f', -1, 64), act.cost.Unit)
 }
 
 // checkNumbers refuses a number that the canonical form would change, since two different actions would then have one digest.

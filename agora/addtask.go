@@ -100,6 +100,9 @@ func (a *Agora) draft(ctx context.Context, caller grant.Holder, n NewTask) (t Ta
 			return t, err
 		}
 	}
+	if parent.State == Blocked { // a part cannot start before the whole may
+		t.Needs = slices.Compact(slices.Sorted(slices.Values(append(t.Needs, parent.Needs...))))
+	}
 	next := a.nextLink(ctx, work{id: parent.ID, trace: parent.Trace})
 	t.Trace, t.hops, t.lineage = next.trace, next.hops, slices.Concat(parent.lineage, []string{t.ID})
 	var budgetErr, grantsErr error
@@ -164,9 +167,9 @@ func (a *Agora) insertTask(ctx context.Context, t Task, backoff time.Duration) [
 		t.lineage = []string{t.ID}
 	}
 	statements := []store.Statement{store.SQL(`INSERT INTO tasks (id, queue, priority, creator, parent, trace, hops, review, notify, created_at, ready_at, deadline,
-		max_attempts, backoff, bytes, lineage, grants, title, attachments, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		max_attempts, backoff, bytes, lineage, grants, title, attachments, body, about) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		t.ID, t.Queue, t.Priority, t.Creator, orNull(t.Parent), t.Trace, t.hops, t.Review, t.Notify, now, t.Deadline,
-		cmp.Or(t.MaxAttempts, defaultTaskAttempts), backoff, len(t.Title)+len(t.Body), store.JSON(t.lineage), grants, t.Title, listed(t.Attachments), t.Body)}
+		cmp.Or(t.MaxAttempts, defaultTaskAttempts), backoff, len(t.Title)+len(t.Body), store.JSON(t.lineage), grants, t.Title, listed(t.Attachments), t.Body, orNull(t.About))}
 	if len(t.Needs) > 0 {
 		statements = append(statements, store.SQL(`INSERT INTO task_needs SELECT ?, value FROM json_each(?)`, t.ID, store.JSON(t.Needs)), needsCanBeMet(t.ID),
 			store.SQL(`UPDATE tasks SET state = 'blocked' WHERE `+hasToWait+` AND`).Join(itself))

@@ -135,7 +135,7 @@ func (a *Agora) insertApproval(ctx context.Context, id string, spec *configs.Ent
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, spec.Name, state, act.kind, act.digest, visitOf(ctx).task(), at.trace, at.hops,
 			now, now.Add(cmp.Or(p.ExpiresIn, defaultApprovalLife)), closed, len(p.Preview)+len(act.text), why, listed(p.Attachments), p.Preview, act.text),
 		store.Guard("few", `(SELECT count(*) FROM approvals WHERE entity = ? AND state IN ('pending', 'approved')) <= ?`, spec.Name, maxUnsettled), room,
-	}, append(record(ctx, what, spec.Name, note{ID: id, Reason: id + ": " + why}, act.digest), attach(id, p.Attachments, grant.Grant{Verb: grant.Actions, Target: spec.Name})...)...)
+	}, append(record(ctx, what, spec.Name, note{ID: id, Reason: fmt.Sprintf("%s, %s: %s", id, act, why)}, act.digest), attach(id, p.Attachments, grant.Grant{Verb: grant.Actions, Target: spec.Name})...)...)
 }
 
 // record returns the statements that put a decision or an effect in both the journal and the ledger.

@@ -62,7 +62,7 @@ func TestAnActionThatTwoReadersCouldReadDifferentlyIsRefused(t *testing.T) {
 	each(t, func(_ *testing.T, f *fixture) {
 		for _, action := range []string{
 			`{"n": 9007199254740993}`, `{"n": 0.10000000000000000001}`, `{"n": 1e-999999999}`, `{"n": 1e999}`, `{"a": 1, "a": 2}`, `{"a": "\ud800"}`, `[]`, `null`, ``, `{} {}`,
-			`{"type": 5}`, `{"amount": "5", "unit": "usd"}`, `{"unit": "usd"}`, `{"amount": -5, "unit": "usd"}`, `{"amount": 0.0000001, "unit": "usd"}`, `{"type": "Rig.Files "}`,
+			`{"type": "pay", "amount": 1, "unit": "usd", "Amount": 9000}`, `{"type": "\u200bshell"}`, `{"type": 5}`, `{"amount": "5", "unit": "usd"}`, `{"unit": "usd"}`, `{"amount": -5, "unit": "usd"}`, `{"amount": 0.0000001, "unit": "usd"}`, `{"type": "Rig.Files "}`,
 		} {
 			if _, err := f.tryPropose(action); fault.KindOf(err) != fault.Invalid {
 				f.t.Errorf("%s: %v", action, err)
@@ -94,7 +94,7 @@ func TestPolicyDecidesByTheFirstRuleThatMatches(t *testing.T) {
 		}
 		actions := []string{
 			pay(5), pay(5.01), pay(100.01), `{"type": "pay", "amount": 1, "unit": "btc"}`, `{"type": "pay", "amount": 1}`,
-			`{"type": " SHELL.a/b.read"}`, `{"type": "mail.read"}`, `{"Type": "mail.read"}`, `{"type": "odd"}`,
+			`{"type": " SHELL.a/b.read"}`, `{"type": "mail.read"}`, `{"kind": "mail.read"}`, `{"type": "odd"}`,
 		}
 		for mode, want := range map[configs.Autonomy]string{
 			configs.Autonomous: "[approved pending denied denied denied denied approved pending denied]",
@@ -140,5 +140,21 @@ func TestRedemptionChecksPolicyBudgetAndHaltsAgain(t *testing.T) {
 		f.ann.Budgets[0].Limit = 13
 		f.must(errors.Join(f.store.Commit(t.Context(), ledger.Authority(t.Context(), "ann", ledger.Digest(f.ann.Authority()))...), f.redeem(large, pay(8))))
 		f.same("[13]", f.used())
+	})
+}
+
+func TestAnApprovalEndsWithItsTaskAndIsRedeemedByOneRun(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		early, task := f.approve(f.propose(pay(3))), f.add("bob", agora.NewTask{Budget: []agora.Money{usd(1)}})
+		f.claim("ann", task)
+		ctx, ann := f.as("ann")
+		f.refused(got(f.Redeem(ctx, ann, early, pay(3))).err, fault.OverBudget)
+		forTask := f.approve(f.propose(pay(1)))
+		got(f.Cancel(t.Context(), operator(), task, "")).must(f)
+		f.refused(f.redeem(forTask, pay(1)), fault.Conflict, "cancelled")
+		for _, who := range []string{"ann/1", "ann/1", "ann/2"} {
+			ctx, ann := f.as(who)
+			f.same(fmt.Sprint(who == "ann/1"), got(f.Redeem(keyed(ctx), ann, early, pay(3))).err == nil)
+		}
 	})
 }

@@ -48,6 +48,8 @@ func (a *Agora) Upload(ctx context.Context, caller grant.Holder, content []byte)
 	statements := []store.Statement{
 		store.SQL(`INSERT INTO attachments VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, stored.Hash, stored.Bytes, a.now()),
 		store.Guard("space", `changes() = 0 OR (SELECT sum(max(bytes, ?)) FROM attachments) <= ?`, leastCharge, max(limit, leastCharge)),
+		store.Guard("share", `(SELECT total(max(bytes, ?)) FROM attachment_links own JOIN attachments USING (hash) WHERE own.carrier = '' AND own.target = ? AND hash != ?
+			AND NOT EXISTS (SELECT 1 FROM attachment_links l WHERE l.hash = own.hash AND l.carrier != '')) <= ?`, leastCharge, caller.Name, stored.Hash, limit/4),
 		store.SQL(`UPDATE attachments SET at = ? WHERE hash = ?`, a.now(), stored.Hash),
 	}
 	for n := 0; ; n, statements = n+1, nil {
@@ -59,8 +61,10 @@ func (a *Agora) Upload(ctx context.Context, caller grant.Holder, content []byte)
 				ifChanged(journal.New(ctx, event.AttachmentStored, entityOf(caller), stored)))
 		}
 		if err := a.store.CommitRepeatable(store.Patiently(ctx), statements...); err != nil || len(content) == 0 {
-			return stored, refusals{"space": fault.OverBudget.Errorf(
-				"attachments take all of agora.attachments (%s); raise it, or wait for old mail and tasks to be dropped", limit)}.of(err)
+			return stored, refusals{
+				"space": fault.OverBudget.Errorf("attachments take all of agora.attachments (%s); raise it, or wait for old mail and tasks to be dropped", limit),
+				"share": fault.OverBudget.Errorf("what %s has uploaded and not attached takes a quarter of agora.attachments (%s); attach it, or wait a day", caller.Name, limit),
+			}.of(err)
 		}
 	}
 }

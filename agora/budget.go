@@ -13,7 +13,6 @@ import (
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
-	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/internal/unit"
 )
@@ -141,63 +140,6 @@ func (a *Agora) reservation(ctx context.Context, id string) (Reservation, error)
 		err = fault.NotFound.Errorf("there is no reservation %.40q", id)
 	}
 	return r, err
-}
-
-// Settle records what was really spent, by default all that was reserved. More than that has to fit the budgets.
-func (a *Agora) Settle(ctx context.Context, caller grant.Holder, id string, amount *float64) (Reservation, error) {
-	return a.closeReservation(ctx, caller, id, settled, amount)
-}
-
-// Refund gives a reservation back. Only a person can refund one that was settled, since an agent could then spend without end.
-func (a *Agora) Refund(ctx context.Context, caller grant.Holder, id string) (Reservation, error) {
-	return a.closeReservation(ctx, caller, id, refunded, new(0.0))
-}
-
-func (a *Agora) closeReservation(ctx context.Context, caller grant.Holder, id, state string, amount *float64) (Reservation, error) {
-	var more Reservation
-	err := a.change(ctx, func() ([]store.Statement, error) {
-		r, err := a.reservation(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		final, _, err := Money{*cmp.Or(amount, new(r.Amount.Float())), r.Unit}.exact()
-		more, more.Amount = r, final-r.Amount
-		byPerson := r.State == settled && state == refunded
-		switch err = cmp.Or(caller.Require(grant.Actions, r.Entity), err); {
-		case err != nil:
-		case byPerson:
-			err = caller.Require(grant.Approve, r.Entity)
-		case r.State != reserved:
-			err = fault.Conflict.Errorf("reservation %s is already %s", id, r.State)
-		}
-		statements := slices.Concat([]store.Statement{
-			store.Guard("open", `(SELECT state FROM reservations WHERE id = ?) = ?`, id, r.State),
-			store.Guard("free", `NOT EXISTS (SELECT 1 FROM effects WHERE entity = ? AND closed_at IS NULL AND reservation = ?)`, r.Entity, id),
-		}, a.closing(ctx, id, state, &final))
-		if final > r.Amount {
-			statements = append(statements, withinBudget(store.SQL(`SELECT value FROM json_each(?)`, store.JSON(r.purses))))
-		} else if byPerson {
-			statements = append(statements, ledger.Add(ctx, string(event.BudgetRefunded), r.Entity, id, ledger.Digest(r)))
-		}
-		return statements, err
-	})
-	if err != nil {
-		return Reservation{}, a.spendingRefusal(ctx, more, refusals{
-			"open": fault.Conflict.Errorf("reservation %s has just been settled or refunded", id),
-			"free": fault.Conflict.Errorf("reservation %s belongs to an effect whose outcome is not known; it is settled or refunded with that", id),
-		}.of(err))
-	}
-	return a.reservation(ctx, id)
-}
-
-// closing returns the statements that give one reservation its last state, and its last amount unless that is nil.
-func (a *Agora) closing(ctx context.Context, id, state string, amount *unit.Amount) []store.Statement {
-	return []store.Statement{
-		store.SQL(`UPDATE purses SET used = used + (SELECT coalesce(?, amount) - amount FROM reservations WHERE id = ?)
-			WHERE id IN (SELECT value FROM json_each((SELECT purses FROM reservations WHERE id = ?)))`, amount, id, id),
-		store.SQL(`UPDATE reservations SET state = ?, amount = coalesce(?, amount), closed_at = ? WHERE id = ?`, state, amount, a.now(), id),
-		spent(ctx, id),
-	}
 }
 
 // Budget is one of an entity's budgets in its present period.

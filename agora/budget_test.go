@@ -44,6 +44,9 @@ func TestAReservationIsSettledOrRefundedOnceInItsOwnPeriod(t *testing.T) {
 		f.refused(got(f.reserve("bob", 1)).err, fault.Denied, "no budget")
 		a, b := got(f.reserve("ann", 4)).must(f), got(f.reserve("ann", 4)).must(f)
 		f.refused(got(f.Settle(ctx, ann, a.ID, new(6.01))).err, fault.OverBudget)
+		f.ann.Budgets[0].Limit = 9
+		f.refused(got(f.Settle(ctx, ann, a.ID, new(5.5))).err, fault.OverBudget)
+		f.ann.Budgets[0].Limit = 10
 		f.same("1", f.race(6, fault.Conflict, func(h *agora.Agora) error { return got(h.Settle(ctx, ann, a.ID, new(5.5))).err }))
 		f.refused(got(f.Refund(ctx, ann, a.ID)).err, fault.Denied)
 		f.refused(got(f.Refund(ctx, entity("bob"), b.ID)).err, fault.Denied)
@@ -51,6 +54,7 @@ func TestAReservationIsSettledOrRefundedOnceInItsOwnPeriod(t *testing.T) {
 
 		f.ahead += 2 * time.Hour
 		f.refused(got(f.reserve("ann", 6)).err, fault.OverBudget, "5.5 left of 15 per week")
+		f.refused(got(f.Settle(ctx, ann, b.ID, new(4.1))).err, fault.Conflict, "earlier period")
 		got(f.Refund(ctx, ann, b.ID)).must(f)
 		got(f.reserve("ann", 6)).must(f)
 		got(f.Refund(t.Context(), operator(), a.ID)).must(f)

@@ -72,7 +72,7 @@ func within(ctx context.Context, trace string) context.Context {
 func (a *Agora) nextLink(ctx context.Context, answered work) link {
 	v := visitOf(ctx)
 	cause := v.cause(a.now(), answered.id, v.trace)
-	return link{cmp.Or(v.trace, answered.trace, cause.trace, journal.OriginOf(ctx).Trace), cause.hops + 1}
+	return link{cmp.Or(v.trace, answered.trace, cause.trace, journal.OriginOf(ctx).Trace), max(cause.hops, answered.hops) + 1}
 }
 
 // checkHops refuses to make a chain longer than the limit, and reports that once for each trace.

@@ -137,10 +137,10 @@ func (p Progress) fence(caller grant.Holder, now time.Time) store.Statement {
 	return store.SQL(`id = ? AND claim = ? AND claimant = ? AND expires_at > ? AND coalesce(deadline > ?, 1)`, p.Task, p.Claim, caller.Name, now, now)
 }
 
-// saved is SQL that sets the checkpoint and the result, where they are given.
-func (p Progress) saved() store.Statement {
+// saved is SQL that sets the checkpoint if it is given. A completion sets the result too, even to none, since the last may have been rejected.
+func (p Progress) saved(completes bool) store.Statement {
 	return store.SQL(`(checkpoint, result, bytes) = (SELECT c, r, octet_length(title) + octet_length(body) + coalesce(octet_length(c), 0) + coalesce(octet_length(r), 0)
-		FROM (SELECT coalesce(?, checkpoint) AS c, coalesce(?, result) AS r))`, orNull(p.Checkpoint), orNull(p.Result))
+		FROM (SELECT coalesce(?, checkpoint) AS c, iif(?, ?, result) AS r))`, orNull(p.Checkpoint), completes, orNull(p.Result))
 }
 
 // Renew makes a claim last for another term from now, and saves a checkpoint if there is one.
@@ -148,7 +148,7 @@ func (a *Agora) Renew(ctx context.Context, caller grant.Holder, p Progress) (Tas
 	return a.afterProgress(ctx, p, a.change(ctx, func() ([]store.Statement, error) {
 		now, term := a.now(), orNull(p.Term)
 		statements := []store.Statement{
-			store.SQL(`UPDATE tasks SET term = coalesce(?, term), expires_at = ? + coalesce(?, term),`, term, now, term).Join(p.saved()).Append(`WHERE`).Join(p.fence(caller, now)),
+			store.SQL(`UPDATE tasks SET term = coalesce(?, term), expires_at = ? + coalesce(?, term),`, term, now, term).Join(p.saved(false)).Append(`WHERE`).Join(p.fence(caller, now)),
 			store.Changed("moved"),
 		}
 		if p.Checkpoint != "" {
@@ -160,7 +160,7 @@ func (a *Agora) Renew(ctx context.Context, caller grant.Holder, p Progress) (Tas
 
 // Complete ends a claim with a result.
 func (a *Agora) Complete(ctx context.Context, caller grant.Holder, p Progress) (Task, error) {
-	m := move{verb: complete, set: p.saved(), then: []store.Statement{store.Guard("subtasks", `(SELECT NOT `+hasSubtasks+` FROM tasks WHERE id = ?)`, p.Task)}}
+	m := move{verb: complete, set: p.saved(true), then: []store.Statement{store.Guard("subtasks", `(SELECT NOT `+hasSubtasks+` FROM tasks WHERE id = ?)`, p.Task)}}
 	if len(p.Attachments) > 0 {
 		t, err := a.task(ctx, p.Task)
 		list, listErr := a.attachable(ctx, caller, p.Attachments)
@@ -176,7 +176,7 @@ func (a *Agora) Complete(ctx context.Context, caller grant.Holder, p Progress) (
 
 // Fail ends a claim as a failed attempt. The task opens again after its backoff, unless that was its last.
 func (a *Agora) Fail(ctx context.Context, caller grant.Holder, p Progress) (Task, error) {
-	m := move{verb: fail, set: p.saved().Append(`, ready_at = ? + min(backoff << min(failures, 20), ?)`, a.now(), maxBackoff)}
+	m := move{verb: fail, set: p.saved(false).Append(`, ready_at = ? + min(backoff << min(failures, 20), ?)`, a.now(), maxBackoff)}
 	if p.Reason = cmp.Or(p.Reason, "its claimant gave no reason"); p.Final {
 		m.verb = giveUp
 	}
@@ -186,7 +186,7 @@ func (a *Agora) Fail(ctx context.Context, caller grant.Holder, p Progress) (Task
 // Yield gives a task back without using up an attempt. It opens again at once, or when its subtasks are finished.
 func (a *Agora) Yield(ctx context.Context, caller grant.Holder, p Progress) (Task, error) {
 	p.Reason = cmp.Or(p.Reason, "released by "+caller.Name)
-	return a.endClaim(ctx, caller, p, move{verb: release, set: p.saved()})
+	return a.endClaim(ctx, caller, p, move{verb: release, set: p.saved(false)})
 }
 
 func (a *Agora) endClaim(ctx context.Context, caller grant.Holder, p Progress, m move) (Task, error) {

@@ -95,10 +95,13 @@ func TestAReplyFollowsItsOwnMessageOutOfABatch(t *testing.T) {
 		got(f.Receive(ctx, bob, agora.Pickup{Inbox: "bob"})).must(f)
 		ctx, bob = f.as("bob/1")
 		got(f.Send(ctx, bob, agora.Letter{To: "ann", Body: "not the reply"})).must(f)
+		got(f.Send(t.Context(), entity("cy"), agora.Letter{To: "ann", Body: "nor this", Thread: ping.Thread})).must(f)
 		pong := got(f.Message(ctx, bob, got(f.Send(ctx, bob, agora.Letter{ReplyTo: ping.ID, Body: "pong"})).must(f))).must(f)
 		asking.Wait()
 		ask() // a retry
-		f.same("true true 2 [not the reply]", pong.Trace == ping.Trace, pong.Thread == ping.Thread, pong.Hops, bodies(f.mailOf("ann")))
+		f.same("true true 2 [not the reply nor this]", pong.Trace == ping.Trace, pong.Thread == ping.Thread, pong.Hops, bodies(f.mailOf("ann")))
+		late := got(f.another().Send(t.Context(), bob, agora.Letter{ReplyTo: ping.ID, Body: "long after"})).must(f)
+		f.same("2", got(f.Message(ctx, bob, late)).must(f).Hops)
 		f.refused(got(f.Send(ctx, entity("cy"), agora.Letter{ReplyTo: ping.ID, Body: "me too"})).err, fault.Denied)
 	})
 }
@@ -174,7 +177,8 @@ func TestAnAttachmentIsForThoseWhoCanReadItsCarrierAndGoesWithIt(t *testing.T) {
 		f.caps.Attachments = 1 << 20
 		stored := got(f.Upload(ctx, entity("ann"), content)).must(f)
 		got(f.Upload(ctx, entity("ann"), content)).must(f)
-		f.refused(got(f.Upload(ctx, entity("ann"), content[1:])).err, fault.OverBudget, "agora.attachments")
+		f.refused(got(f.Upload(ctx, entity("cy"), content[1:])).err, fault.OverBudget, "all of agora.attachments")
+		f.refused(got(f.Upload(ctx, entity("ann"), nil)).err, fault.OverBudget, "a quarter")
 		f.refused(got(f.Upload(ctx, entity("ann"), make([]byte, agora.MaxAttachment+1))).err, fault.TooLarge)
 		f.refused(got(f.Stored(ctx, entity("bob"), stored.Hash)).err, fault.NotFound)
 		f.refused(got(f.Send(ctx, entity("cy"), agora.Letter{To: "cy", Body: "a guess", Attachments: []agora.Attachment{stored}})).err, fault.NotFound)

@@ -1,6 +1,7 @@
 package agora
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -21,8 +22,10 @@ const (
 // bury turns mail into dead letters when its last attempt has run out.
 func (a *Agora) bury(ctx context.Context, now time.Time) error {
 	doomed := first("messages", onLastTry, "visible_at", now)
-	return a.store.CommitRepeatable(ctx, aboutEach(ctx, event.MessageDead, doomed),
-		store.SQL(`UPDATE messages SET state = 'dead', holder = NULL WHERE`).Join(doomed))
+	senders, err := store.Values[string](ctx, a.store, store.Current, store.SQL(`SELECT DISTINCT sender FROM messages WHERE`).Join(doomed))
+	defer a.announce(Hint{Inboxes: senders}) // who may be waiting for a reply
+	return cmp.Or(err, a.store.CommitRepeatable(ctx, aboutEach(ctx, event.MessageDead, doomed),
+		store.SQL(`UPDATE messages SET state = 'dead', holder = NULL WHERE`).Join(doomed)))
 }
 
 func (a *Agora) expireMail(ctx context.Context, now time.Time) error {
@@ -31,8 +34,13 @@ func (a *Agora) expireMail(ctx context.Context, now time.Time) error {
 		store.SQL(`UPDATE messages SET state = 'expired', holder = NULL, closed_at = ? WHERE`, now).Join(late))
 }
 
-// endDelays queues the mail whose time has come. It is numbered afresh, so that it
-// comes after all that a stream has passed.
+// Mail that comes into the open again is numbered afresh, so that it follows all that a stream has passed.
+const (
+	nextNumber = `UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'messages'`
+	reopen     = `UPDATE messages SET state = 'open', visible_at = 0, seq = (SELECT seq FROM sqlite_sequence WHERE name = 'messages')`
+)
+
+// endDelays queues the mail whose time has come.
 func (a *Agora) endDelays(ctx context.Context, now time.Time) error {
 	due, err := store.Select(ctx, a.store, store.Current,
 		store.SQL(`SELECT id, recipient FROM messages WHERE`).Join(first("messages", `state = 'delayed'`, "visible_at", now)).Append(`ORDER BY visible_at, seq`),
@@ -44,9 +52,7 @@ func (a *Agora) endDelays(ctx context.Context, now time.Time) error {
 	var news Hint
 	for _, m := range due {
 		news.Inboxes = append(news.Inboxes, m.To)
-		statements = append(statements, store.SQL(`UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'messages'`),
-			store.SQL(`UPDATE messages SET state = 'open', visible_at = 0, seq = (SELECT seq FROM sqlite_sequence WHERE name = 'messages')
-				WHERE id = ? AND state = 'delayed'`, m.ID))
+		statements = append(statements, store.SQL(nextNumber), store.SQL(reopen+` WHERE id = ? AND state = 'delayed'`, m.ID))
 	}
 	defer a.announce(news)
 	return a.store.CommitRepeatable(ctx, statements...)
@@ -54,8 +60,7 @@ func (a *Agora) endDelays(ctx context.Context, now time.Time) error {
 
 // Requeue gives a dead letter a fresh set of attempts, and no expiry.
 func (a *Agora) Requeue(ctx context.Context, caller grant.Holder, id string) error {
-	return a.changeDead(ctx, caller, id, event.MessageRequeued,
-		`UPDATE messages SET state = 'open', attempt = 0, visible_at = 0, delivery = NULL, expires_at = NULL WHERE state = 'dead'`)
+	return a.changeDead(ctx, caller, id, event.MessageRequeued, reopen+`, attempt = 0, delivery = NULL, expires_at = NULL WHERE state = 'dead'`)
 }
 
 // Discard removes a dead letter, or mail whose delay has not ended.
@@ -76,7 +81,7 @@ func (a *Agora) changeDead(ctx context.Context, caller grant.Holder, id string, 
 		"dead": fault.Conflict.Errorf("message %s is %s; only a dead letter can be requeued, and only that or delayed mail discarded", id, m.State),
 	}.of(a.change(ctx, func() ([]store.Statement, error) {
 		return []store.Statement{
-			store.SQL(change+` AND id = ?`, id), store.Changed("dead"),
+			store.SQL(nextNumber), store.SQL(change+` AND id = ?`, id), store.Changed("dead"),
 			journal.New(within(ctx, m.Trace), what, m.To, about{[]string{id}}).Statement(),
 		}, nil
 	}))

@@ -3,7 +3,6 @@ package agora
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
-	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/internal/unit"
 )
@@ -43,14 +41,15 @@ type Effect struct {
 	Trace                 string
 	At                    time.Time
 
+	amount      unit.Amount // that was reserved
 	holder      string
 	hops, tries int
 }
 
-const effectColumns = `id, entity, operation, state, digest, reason, reservation, trace, at, holder, hops, tries, receipt, action`
+const effectColumns = `id, entity, operation, state, digest, reason, reservation, trace, at, amount, holder, hops, tries, receipt, action`
 
 func (e *Effect) columns() []any {
-	return []any{&e.ID, &e.Entity, &e.Operation, &e.State, &e.Digest, &e.Reason, &e.Reservation, &e.Trace, &e.At, &e.holder, &e.hops, &e.tries, &e.Receipt, &e.Action}
+	return []any{&e.ID, &e.Entity, &e.Operation, &e.State, &e.Digest, &e.Reason, &e.Reservation, &e.Trace, &e.At, &e.amount, &e.holder, &e.hops, &e.tries, &e.Receipt, &e.Action}
 }
 
 // Intent announces an outside call.
@@ -78,16 +77,16 @@ func (a *Agora) Intend(ctx context.Context, caller grant.Holder, in Intent) (Eff
 			store.Guard("new", `NOT EXISTS (SELECT 1 FROM effects WHERE entity = ? AND operation = ?)`, in.Entity, in.Operation),
 			store.Guard("few", `(SELECT count(*) FROM effects WHERE entity = ? AND closed_at IS NULL) < ?`, in.Entity, maxUnsettled),
 		}, permission, []store.Statement{
-			store.SQL(`INSERT INTO effects (id, entity, operation, state, digest, trace, hops, holder, lease, reservation, at, due_at, bytes, action)
-				VALUES (?, ?, ?, 'intended', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, in.Entity, in.Operation, act.digest, next.trace, next.hops, holder,
-				orNull(visitOf(ctx).lease), orNull(in.Reservation), now, now.Add(cmp.Or(in.Within, defaultIntentLife)), len(act.text), act.text),
+			store.SQL(`INSERT INTO effects (id, entity, operation, state, digest, trace, hops, holder, lease, reservation, at, due_at, bytes, action, amount)
+				VALUES (?, ?, ?, 'intended', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT amount FROM reservations WHERE id = ?))`, id, in.Entity, in.Operation, act.digest, next.trace, next.hops, holder,
+				orNull(visitOf(ctx).lease), orNull(in.Reservation), now, now.Add(cmp.Or(in.Within, defaultIntentLife)), len(act.text), act.text, in.Reservation),
 		}, record(ctx, event.EffectIntended, in.Entity, note{ID: id, Name: in.Operation}, act.digest)), nil
 	})
 	if err != nil && !store.Tripped(err, "new") {
 		r.Entity = in.Entity
 		return Effect{}, a.redemptionRefusal(ctx, r, refusals{
 			"few":      fault.Busy.Errorf("%s has %d effects without an outcome, which is the limit; settle some", in.Entity, maxUnsettled),
-			"reserved": fault.Conflict.Errorf("%s has no open reservation %q that is free for this effect", in.Entity, in.Reservation),
+			"reserved": fault.Conflict.Errorf("%s has no open reservation %q that is free for this effect, and covers its amount", in.Entity, in.Reservation),
 		}.of(err))
 	}
 	// A replay is refused too, unless the intent is still the caller's: to a later run, success would mean "go ahead".
@@ -122,11 +121,23 @@ func (a *Agora) permit(ctx context.Context, caller grant.Holder, in *Intent, r *
 		return act, statements, err
 	case decision == configs.Deny:
 		return act, nil, fault.Denied.Errorf("%s may not do this: %s", in.Entity, why)
+	case decision == configs.Ask && (act.kind != "" || act.cost != nil): // one with neither is only a record
+		return act, nil, fault.Denied.Errorf("%s needs a person's approval, by the policy of %s (%s); propose it, and give the approval's id here", act, in.Entity, why)
 	case in.Reservation != "":
-		statements = []store.Statement{store.Guard("reserved", `EXISTS (SELECT 1 FROM reservations WHERE id = ? AND entity = ? AND state = 'reserved')
-			AND NOT EXISTS (SELECT 1 FROM effects WHERE entity = ? AND closed_at IS NULL AND reservation = ?)`, in.Reservation, in.Entity, in.Entity, in.Reservation)}
+		statements = []store.Statement{covers(in.Reservation, in.Entity, act.cost)}
+	case act.cost != nil:
+		r.charge.Task, r.charge.Note = visitOf(ctx).task(), "effect"
+		statements, err = a.charge(ctx, &spec, *act.cost, &r.charge)
+		in.Reservation = r.charge.ID
 	}
-	return act, append(mayAct(&spec), statements...), a.checkHalt(in.Entity)
+	return act, append(mayAct(&spec), statements...), cmp.Or(a.checkHalt(in.Entity), err)
+}
+
+// covers guards that a reservation is open, belongs to no other effect, and is enough for a cost if there is one.
+func covers(reservation, entity string, cost *Money) store.Statement {
+	amount, name, _ := cmp.Or(cost, new(Money)).exact() // none is an amount of zero, in any unit
+	return store.Guard("reserved", `EXISTS (SELECT 1 FROM reservations WHERE id = ? AND entity = ? AND state = 'reserved' AND amount >= ? AND ? IN ('', unit))
+		AND NOT EXISTS (SELECT 1 FROM effects WHERE entity = ? AND closed_at IS NULL AND reservation = ?)`, reservation, entity, amount, name, entity, reservation)
 }
 
 // refusal says why the operation cannot be attempted now.
@@ -168,97 +179,4 @@ func (a *Agora) Effects(ctx context.Context, caller grant.Holder, f Filter, oper
 	}
 	return store.Listing[Effect]{Table: "effects", Where: where.Join(equal("operation", operation)), Bytes: "bytes", Columns: effectColumns, Scan: (*Effect).columns}.
 		Page(store.Patiently(ctx), a.store, page)
-}
-
-// Outcome is what is known of an effect.
-type Outcome struct {
-	State   string
-	Receipt string // JSON
-	Reason  string
-}
-
-func (o Outcome) check(states ...string) error {
-	if !slices.Contains(states, o.State) {
-		return fault.Invalid.Errorf("%.40q is not an outcome here; use one of %v", o.State, states)
-	}
-	return cmp.Or(ident.CheckText("receipt", o.Receipt, maxEffectText), checkReason(o.Reason))
-}
-
-// Report records the outcome for the caller that recorded the intent. Once an effect is unknown, its
-// entity can still say that it is done, since that allows no repeat, but not that it failed.
-func (a *Agora) Report(ctx context.Context, caller grant.Holder, id string, o Outcome) (Effect, error) {
-	from := store.SQL(`(holder = ? AND due_at > ? OR ?)`, holderOf(ctx, caller), a.now(), o.State == EffectDone)
-	return a.conclude(ctx, caller, id, o, from, false, o.check(EffectDone, EffectFailed, EffectUnknown))
-}
-
-// SettleEffect records what a person has found out about an effect that is unknown.
-func (a *Agora) SettleEffect(ctx context.Context, caller grant.Holder, id string, o Outcome) (Effect, error) {
-	o.Reason = cmp.Or(o.Reason, "settled by "+caller.Name)
-	return a.conclude(ctx, caller, id, o, store.SQL(`state = 'unknown'`), true, cmp.Or(caller.Require(grant.Approve, grant.Everything), o.check(EffectDone, EffectFailed)))
-}
-
-func (a *Agora) conclude(ctx context.Context, caller grant.Holder, id string, o Outcome, from store.Statement, tell bool, refusal error) (Effect, error) {
-	if refusal != nil {
-		return Effect{}, refusal
-	}
-	e, err := a.Effect(ctx, caller, id)
-	if err != nil {
-		return Effect{}, err
-	}
-	err = a.change(ctx, func() ([]store.Statement, error) { return a.concluding(ctx, e, o, from, tell), nil })
-	if tell || o.State == EffectUnknown {
-		a.announce(Hint{Inboxes: []string{e.Entity}, Subjects: []string{duties}})
-	}
-	e, lookErr := a.Effect(ctx, caller, id)
-	if store.Tripped(err, "open") && lookErr == nil {
-		err = fault.Conflict.Errorf("effect %s is %s; only the run that intended it reports it, in time, and only one that is unknown is settled", id, e.State)
-	}
-	return e, cmp.Or(err, lookErr)
-}
-
-// concluding returns the statements that give an effect an outcome, and close its reservation to match. If tell is set, its entity gets mail.
-func (a *Agora) concluding(ctx context.Context, e Effect, o Outcome, from store.Statement, tell bool) []store.Statement {
-	ctx, now := within(ctx, e.Trace), a.now()
-	closed, due, news := now, time.Time{}, fmt.Sprintf("operation %q is %s", e.Operation, o.State)
-	if o.State == EffectUnknown {
-		closed, due = due, now.Add(settleTime)
-	}
-	if o.Reason != "" {
-		news += ": " + o.Reason
-	}
-	statements := append([]store.Statement{
-		store.SQL(`UPDATE effects SET state = ?, receipt = ?, reason = ?, bytes = octet_length(action) + ?, closed_at = ?, due_at = ?, holder = NULL
-			WHERE id = ? AND closed_at IS NULL AND`, o.State, orNull(o.Receipt), orNull(o.Reason), len(o.Receipt), closed, due, e.ID).Join(from),
-		store.Changed("open"),
-	}, record(ctx, event.Type("effect."+o.State), e.Entity, note{ID: e.ID, Name: e.Operation, Reason: news}, ledger.Digest([]string{e.Digest, o.Receipt}))...)
-	switch {
-	case e.Reservation == "":
-	case o.State == EffectDone:
-		statements = append(statements, a.closing(ctx, e.Reservation, settled, nil)...)
-	case o.State == EffectFailed:
-		statements = append(statements, a.closing(ctx, e.Reservation, refunded, new(unit.Amount))...)
-	}
-	if tell {
-		statements = append(statements, a.notify(ctx, e.Entity, "effect", e.ID, link{e.Trace, e.hops + 1}, "Effect "+e.ID+": "+news+".")...)
-	}
-	return statements
-}
-
-// lapseIntents makes unknown the effects whose runs ended, or whose time ran out, before a receipt came.
-func (a *Agora) lapseIntents(ctx context.Context, now time.Time) error {
-	type lapsed struct {
-		Effect
-		why string
-	}
-	late, err := store.Select(ctx, a.store, store.Current, store.SQL(`SELECT id, entity, operation, digest, trace, `+whyLapsed("due_at", "its time ran out")+` FROM effects WHERE`).
-		Join(first("effects", intended, "due_at", now)), func(e *lapsed) []any { return []any{&e.ID, &e.Entity, &e.Operation, &e.Digest, &e.Trace, &e.why} })
-	var statements []store.Statement
-	for _, e := range late {
-		statements = append(statements, a.concluding(ctx, e.Effect, Outcome{State: EffectUnknown, Reason: e.why + " before a receipt came"}, store.SQL(intended), false)...)
-	}
-	defer a.announce(Hint{Subjects: []string{duties}})
-	if err = cmp.Or(err, a.store.Commit(ctx, statements...)); store.Tripped(err, "open") {
-		return nil // a receipt, or another host, was first
-	}
-	return err
 }

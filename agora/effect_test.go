@@ -81,3 +81,21 @@ func TestTheReconcileCommandSettlesAnEffectAndItsMoney(t *testing.T) {
 		f.refused(got(f.Intend(t.Context(), entity("ann"), agora.Intent{Entity: "ann", Operation: "another"})).err, fault.Denied)
 	})
 }
+
+func TestAnIntentIsNoWayRoundThePolicyOrTheBudget(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		f.ann.Budgets = []configs.Allowance{{Unit: "usd", Limit: 10}}
+		f.ann.Policy.Rules = []configs.PolicyRule{{Action: "pay", Decision: configs.Allow, UpTo: 20, Unit: "usd"}}
+		f.refused(got(f.intend("ann/1", agora.Intent{Action: pay(21)})).err, fault.Denied, "approval")
+		f.refused(got(f.intend("ann/1", agora.Intent{Action: pay(11)})).err, fault.OverBudget)
+		f.refused(got(f.intend("ann/1", agora.Intent{Action: pay(6), Reservation: got(f.reserve("ann", 0)).must(f).ID})).err, fault.Conflict, "covers")
+
+		// What was taken as failed and turns out to have happened is charged again, and is not repeated.
+		e := got(f.intend("ann/1", agora.Intent{Action: pay(6)})).must(f)
+		f.after(11 * time.Minute)
+		got(f.SettleEffect(t.Context(), operator(), e.ID, agora.Outcome{State: "failed"})).must(f)
+		f.same("[0]", f.used())
+		f.must(f.report("ann/1", e.ID, "done"))
+		f.same("done [6]", f.effectState(e.ID), f.used())
+	})
+}

@@ -44,6 +44,13 @@ func (f *firing) consume(slot time.Time) {
 	f.wake = f.next
 }
 
+// skip says why the first of a run of slots gives no work. An event for each would flood the journal.
+func (f *firing) skip(ctx context.Context, why string) {
+	if f.skips++; f.skips == 1 {
+		f.say(ctx, event.ScheduleSkipped, f.work, "%s", why)
+	}
+}
+
 // fail counts a failure, and returns how long to back off for.
 func (f *firing) fail(ctx context.Context, why string) time.Duration {
 	if f.failures, f.failure = f.failures+1, why; f.failures == failingAfter {
@@ -90,7 +97,7 @@ func (f *firing) choose(ctx context.Context, before string) time.Time {
 	}
 	overlaps := f.work != "" && f.Overlap != "allow" && f.Missed != "all" && f.At == ""
 	if !late && overlaps {
-		f.say(ctx, event.ScheduleSkipped, f.work, "the work of an earlier slot is unfinished")
+		f.skip(ctx, "the work of an earlier slot is unfinished")
 	}
 	if f.next = slot; late || overlaps {
 		f.consume(slot)
@@ -122,7 +129,7 @@ func (a *Agora) fire(ctx context.Context, spec *configs.Entity, name string) err
 	fired := f
 	id, work, refused := a.workFor(ctx, spec, *d, "")
 	fired.consume(slot)
-	fired.work, fired.events = cmp.Or(f.work, id), slices.Clone(f.events)
+	fired.work, fired.skips, fired.events = cmp.Or(f.work, id), 0, slices.Clone(f.events)
 	fired.say(ctx, event.ScheduleFired, id, "for %s", slot.UTC().Format(time.RFC3339Nano))
 	if err = a.commitFiring(ctx, fired, work); store.Tripped(err, "room") || store.Tripped(err, "queued") { // the slot stays due
 		f.wake = a.now().Add(f.fail(ctx, refused.of(err).Error()))
@@ -147,7 +154,7 @@ func (a *Agora) precheck(ctx context.Context, spec *configs.Entity, f *firing, s
 	}
 	if status == nothingToDo {
 		f.consume(slot)
-		f.say(ctx, event.ScheduleSkipped, "", "its precheck found nothing to do")
+		f.skip(ctx, "its precheck found nothing to do")
 	}
 	return status == 0
 }
@@ -169,13 +176,13 @@ func (a *Agora) workFor(ctx context.Context, spec *configs.Entity, d configs.Sch
 	if payload != "" {
 		body = strings.TrimPrefix(d.Body+"\n\n"+payload, "\n\n")
 	}
-	if d.Queue != "" {
-		t := Task{ID: id, Queue: d.Queue, Title: d.Name, Body: body, Creator: spec.Name, Trace: trace, hops: 1}
-		return id, a.insertTask(ctx, t, defaultBackoff), a.taskRefusals(t)
-	}
 	about := "schedule/" + d.Name
 	if d.Webhook != nil {
 		about = "webhook/" + d.Name
+	}
+	if d.Queue != "" {
+		t := Task{ID: id, About: about, Queue: d.Queue, Title: d.Name, Body: body, Creator: spec.Name, Trace: trace, hops: 1}
+		return id, a.insertTask(ctx, t, defaultBackoff), a.taskRefusals(t)
 	}
 	m := Message{Letter: Letter{To: spec.Name, Kind: "request", Body: body}, ID: id, From: journal.Daemon, About: about, Trace: trace, Hops: 1}
 	return id, append(a.deliver(ctx, m, spec.Inbox), hasRoom(spec.Name, spec.Inbox)), refusals{"room": noRoom(spec.Name, spec.Inbox)}

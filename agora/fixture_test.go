@@ -126,7 +126,7 @@ func (f *fixture) as(who string) (context.Context, grant.Holder) {
 
 func (f *fixture) endRun(who string) {
 	f.t.Helper()
-	f.must(f.ReleaseRun(f.t.Context(), who))
+	f.must(f.ReleaseRun(f.t.Context(), who, false))
 }
 
 // after puts the clock forward, and does what has fallen due.

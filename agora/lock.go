@@ -104,8 +104,8 @@ func lockLost(id string) error {
 func (a *Agora) RenewLock(ctx context.Context, caller grant.Holder, id string, term time.Duration) (Lock, error) {
 	err := a.change(ctx, func() ([]store.Statement, error) {
 		return []store.Statement{
-			store.SQL(`UPDATE locks SET term = coalesce(?, term), expires_at = ? + coalesce(?, term) WHERE id = ? AND owner = ? AND expires_at > ?`,
-				orNull(term), a.now(), orNull(term), id, caller.Name, a.now()),
+			store.SQL(`UPDATE locks SET term = coalesce(?, term), expires_at = ? + coalesce(?, term) WHERE id = ? AND holder = ? AND expires_at > ?`,
+				orNull(term), a.now(), orNull(term), id, holderOf(ctx, caller), a.now()),
 			store.Changed("held"),
 		}, checkTerm(term)
 	})
@@ -115,11 +115,11 @@ func (a *Agora) RenewLock(ctx context.Context, caller grant.Holder, id string, t
 	return a.heldLock(ctx, id)
 }
 
-// Unlock releases a lock of the caller's, or of one whose locks it is granted.
+// Unlock releases a lock that the calling run took, or that of another name whose locks it is granted.
 func (a *Agora) Unlock(ctx context.Context, caller grant.Holder, id string) error {
 	defer a.announce(Hint{Subjects: []string{anyLock}})
 	return refusals{"held": lockLost(id)}.of(a.change(ctx, func() ([]store.Statement, error) {
-		held := store.SQL(`id = ? AND expires_at > ? AND (owner = ? OR`, id, a.now(), caller.Name).Join(permitted(caller, grant.Locks, "owner")).Append(`)`)
+		held := store.SQL(`id = ? AND expires_at > ? AND (holder = ? OR owner != ? AND`, id, a.now(), holderOf(ctx, caller), caller.Name).Join(permitted(caller, grant.Locks, "owner")).Append(`)`)
 		return append(dropLocks(ctx, held, store.SQL(`?`, "released by "+caller.Name)), store.Changed("held")), nil
 	}))
 }

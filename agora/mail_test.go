@@ -203,7 +203,7 @@ func TestMailHeldByARunThatEndedComesBackAtOnce(t *testing.T) {
 			_, err := f.Receive(journal.WithOrigin(t.Context(), journal.Origin{Run: run}), entity("bob"), agora.Pickup{Inbox: "bob"})
 			f.must(err)
 		}
-		f.must(f.ReleaseRun(t.Context(), "dead"))
+		f.must(f.ReleaseRun(t.Context(), "dead", false))
 		f.receive(agora.Pickup{}, "dead/2")
 	})
 }

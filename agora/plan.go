@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/fileplan"
@@ -24,6 +25,7 @@ const (
 // The states of a plan.
 const (
 	planProposed    = "proposed"
+	planWaiting     = "waiting" // for its host to begin
 	planApplying    = "applying"
 	planApplied     = "applied"
 	planFailed      = "failed"
@@ -36,7 +38,7 @@ const (
 type Plan struct{ Host, State, Reason string }
 
 func (p *Plan) underWay() bool {
-	return p != nil && (p.State == planApplying || p.State == planRollingBack)
+	return p != nil && (p.State == planWaiting || p.State == planApplying || p.State == planRollingBack)
 }
 
 // planAction is what a person approves: these files, with these contents, on this host.
@@ -72,12 +74,13 @@ func (a *Agora) ApplyPlan(ctx context.Context, caller grant.Holder, id string) (
 		if spec, _ := a.host.Spec(p.Entity); err == nil {
 			_, err = rootOf(&spec, planned.Root)
 		}
-		return append(statements, setPlan(id, planProposed, planApplying, "", a.now())...), err
+		return append(statements, setPlan(id, planProposed, planWaiting, "", a.now())...), err
 	})
 	return a.awaitPlan(ctx, caller, id, planApplied, a.redemptionRefusal(ctx, r, err))
 }
 
 // RollBackPlan has a plan's host put the files back as they were, unless one has changed since.
+// A plan that its host has not begun is withdrawn.
 func (a *Agora) RollBackPlan(ctx context.Context, caller grant.Holder, id string) (Approval, error) {
 	if err := caller.Require(grant.Approve, grant.Everything); err != nil {
 		return Approval{}, err
@@ -89,7 +92,13 @@ func (a *Agora) RollBackPlan(ctx context.Context, caller grant.Holder, id string
 		return Approval{}, err
 	}
 	err = a.change(ctx, func() ([]store.Statement, error) {
-		return append(setPlan(id, planApplied, planRollingBack, "", a.now()), record(within(ctx, p.Trace), event.PlanRecalled, p.Entity, note{ID: id}, p.Digest)...), nil
+		recalled := record(within(ctx, p.Trace), event.PlanRecalled, p.Entity, note{ID: id}, p.Digest)
+		if p.Plan.State == planWaiting {
+			return append(setPlan(id, planWaiting, planRolledBack, "it was withdrawn before it began", time.Time{}), recalled...), nil
+		} else if _, err := a.host.Spec(p.Entity); err != nil {
+			return nil, fault.Conflict.Errorf("%s is no longer declared, so it is not known as which user to work; declare it again first", p.Entity)
+		}
+		return append(setPlan(id, planApplied, planRollingBack, "", a.now()), recalled...), nil
 	})
 	return a.awaitPlan(ctx, caller, id, planRolledBack, refusals{
 		"plan": fault.Conflict.Errorf("file plan %s is %s; only one that was applied in the last 30 days can be rolled back", id, p.Plan.State),
@@ -126,6 +135,9 @@ func (a *Agora) carryOut(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
+	if p.Plan.State == planWaiting {
+		return a.begin(ctx, p)
+	}
 	failure := a.workOn(ctx, p)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -143,7 +155,7 @@ func (a *Agora) carryOut(ctx context.Context, id string) error {
 			what = event.PlanStuck
 		}
 	case from == planApplying && refused:
-		to, what = planFailed, event.PlanFailed
+		to, what, reason = planFailed, event.PlanFailed, reason+"; its approval is used up, so propose it anew"
 	case from == planApplying:
 		to, next, what = planApplied, now.Add(undoAge), event.PlanApplied
 	case refused:
@@ -157,6 +169,34 @@ func (a *Agora) carryOut(ctx context.Context, id string) error {
 	}
 	defer a.announce(Hint{Subjects: []string{id}})
 	return a.store.Commit(ctx, statements...)
+}
+
+// begin marks a plan as under way, from when it is never given up. Until then a halt holds it, and a change of the spec can still refuse it.
+func (a *Agora) begin(ctx context.Context, p Approval) error {
+	defer a.announce(Hint{Subjects: []string{p.ID}})
+	planned, _ := p.planned() // it was read when it was redeemed
+	spec, refusal := a.host.Spec(p.Entity)
+	if decision, why := decide(spec.Policy, action{kind: planType}); refusal == nil && decision == configs.Deny {
+		refusal = fault.Denied.Errorf("%s may no longer do this: %s", p.Entity, why)
+	} else if refusal == nil {
+		_, refusal = rootOf(&spec, planned.Root)
+	}
+	statements := append(setPlan(p.ID, planWaiting, planApplying, "", a.now()), mayAct(&spec)...)
+	if refusal != nil {
+		statements = append(setPlan(p.ID, planWaiting, planFailed, clip(refusal.Error()), time.Time{}),
+			record(within(ctx, p.Trace), event.PlanFailed, p.Entity, note{ID: p.ID, Reason: clip(refusal.Error())}, p.Digest)...)
+	}
+	err := a.checkHalt(p.Entity)
+	if err == nil {
+		err = actingRefusals(p.Entity).of(a.store.Commit(ctx, statements...))
+	}
+	if fault.KindOf(err) == fault.Conflict {
+		err = a.store.Commit(ctx, setPlan(p.ID, planWaiting, planWaiting, err.Error(), a.now().Add(stalledPause))...)
+	}
+	if store.Tripped(err, "plan") { // it has just been withdrawn
+		return nil
+	}
+	return err
 }
 
 func (a *Agora) workOn(ctx context.Context, p Approval) error {

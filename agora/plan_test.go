@@ -1,6 +1,7 @@
 package agora_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/fileplan"
+	"github.com/rig/rig/internal/halt"
 	"github.com/rig/rig/internal/journal"
 )
 
@@ -91,5 +93,27 @@ func TestAPlanWhoseOutcomeWasLostIsTakenUpAgainAndItsCopiesAreDroppedInTime(t *t
 		copies, _ := filepath.Glob(filepath.Join(filepath.Dir(path), ".rig-plans", "*"))
 		f.same("[] new", copies, f.text(path))
 		f.refused(got(f.RollBackPlan(t.Context(), operator(), p.ID)).err, fault.Conflict, "final")
+	})
+}
+
+func TestAPlanThatHasNotBegunWaitsOutAHaltAndCanBeWithdrawn(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		path, p := f.planning()
+		ctx, giveUp := context.WithCancel(t.Context())
+		var applying sync.WaitGroup
+		id := f.approve(p)
+		applying.Go(func() { _, _ = f.ApplyPlan(ctx, entity("ann"), id) }) // while its host is away
+		for f.count(event.ApprovalRedeemed) == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		giveUp()
+		applying.Wait()
+		f.halts = halt.Orders{"*": {Target: "*", Halted: true}}
+		f.after(0)
+		f.after(time.Minute)
+		f.same("rolled_back", got(f.RollBackPlan(t.Context(), operator(), id)).must(f).Plan.State)
+		f.halts = nil
+		f.after(time.Minute)
+		f.same("old", f.text(path))
 	})
 }

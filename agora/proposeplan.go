@@ -51,7 +51,7 @@ func (a *Agora) TryPlan(ctx context.Context, caller grant.Holder, n NewPlan) (pl
 	if err != nil {
 		return plan, "", err
 	}
-	plan = fileplan.Plan{ID: "proposed", Contents: map[string][]byte{}}
+	plan = fileplan.Plan{ID: fileplan.Unnamed, Contents: map[string][]byte{}}
 	for i, s := range n.Steps {
 		if s.Content != nil {
 			hash := fileplan.Hash([]byte(*s.Content))

@@ -21,19 +21,24 @@ type redemption struct {
 // Redeem uses an approval up, for that exact action, and charges its amount. The caller may then act, once.
 func (a *Agora) Redeem(ctx context.Context, caller grant.Holder, id, text string) (Approval, error) {
 	r := redemption{charge: Reservation{State: settled}}
-	err := a.change(ctx, func() ([]store.Statement, error) {
+	by, err := store.Once(ctx, a.store, func() (string, []store.Statement, error) {
 		act, err := parseAction(text)
 		if err != nil {
-			return nil, err
+			return "", nil, err
 		} else if act.kind == planType {
-			return nil, fault.Invalid.Errorf("Rig itself carries out a file plan; apply it at POST /v1/plans/{id}/apply")
+			return "", nil, fault.Invalid.Errorf("Rig itself carries out a file plan; apply it at POST /v1/plans/{id}/apply")
 		}
-		return a.redeem(ctx, caller, id, act, &r)
+		statements, err := a.redeem(ctx, caller, id, act, &r)
+		return holderOf(ctx, caller), statements, err
 	})
 	if err != nil {
 		return Approval{}, a.redemptionRefusal(ctx, r, err)
 	}
-	return a.approval(ctx, id)
+	p, err := a.approval(ctx, id)
+	if err == nil && by != holderOf(ctx, caller) { // to a later run with the same key, success would mean "go ahead"
+		return Approval{}, notApproved(p)
+	}
+	return p, err
 }
 
 // redeem returns the statements that use an approval up, having checked the policy as it is now.
@@ -59,12 +64,13 @@ func (a *Agora) redeem(ctx context.Context, caller grant.Holder, id string, act 
 		return nil, err
 	}
 	ctx = within(ctx, r.Trace)
-	if r.charge.Task, r.charge.Note = r.Task, "approval/"+id; act.cost != nil {
+	if r.charge.Task, r.charge.Note = cmp.Or(r.Task, visitOf(ctx).task()), "approval/"+id; act.cost != nil {
 		statements, err = a.charge(ctx, &spec, *act.cost, &r.charge)
 	}
 	return slices.Concat(mayAct(&spec), []store.Statement{
 		store.SQL(`UPDATE approvals SET state = 'redeemed', closed_at = ? WHERE id = ? AND state = 'approved' AND expires_at > ?`, a.now(), id, a.now()),
 		store.Changed("approved"),
+		store.Guard("wanted", `NOT EXISTS (SELECT 1 FROM tasks WHERE id = ? AND state IN ('cancelled', 'failed'))`, r.Task),
 	}, statements, record(ctx, event.ApprovalRedeemed, r.Entity, note{ID: id}, r.Digest)), err
 }
 
@@ -74,7 +80,7 @@ func notApproved(p Approval) error {
 	case pending:
 		remedy = "wait for the decision, which comes as mail"
 	case redeemed:
-		remedy = "it is good for one use, so do not act again"
+		remedy = "it is good for one use, so another attempt needs a new one"
 	}
 	return fault.Conflict.Errorf("approval %s is %s; %s", p.ID, p.State, remedy)
 }
@@ -83,6 +89,9 @@ func (a *Agora) redemptionRefusal(ctx context.Context, r redemption, err error) 
 	if store.Tripped(err, "approved") {
 		p, err := a.approval(ctx, r.ID)
 		return cmp.Or(err, notApproved(p))
+	}
+	if store.Tripped(err, "wanted") {
+		return fault.Conflict.Errorf("approval %s was for task %s, which has failed or was cancelled; propose the action anew if it is still wanted", r.ID, r.Task)
 	}
 	return a.spendingRefusal(ctx, r.charge, actingRefusals(r.Entity).of(err))
 }

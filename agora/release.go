@@ -4,11 +4,13 @@ import (
 	"context"
 
 	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/store"
 )
 
 // ReleaseRun lets go of all that a run held when it ended, so that its replacement need not wait for any timeout.
-func (a *Agora) ReleaseRun(ctx context.Context, run string) error {
+// If it was ended on purpose, as by a halt or a restart, that uses up no attempt of its mail or its tasks.
+func (a *Agora) ReleaseRun(ctx context.Context, run string, onPurpose bool) error {
 	a.desks.forget(run)
 	held, err := store.Values[string](ctx, a.store, store.Current, store.SQL(`SELECT recipient FROM messages WHERE holder = ?
 		UNION SELECT '' FROM tasks WHERE holder = ? UNION SELECT '' FROM locks WHERE holder = ? UNION SELECT '' FROM effects WHERE holder = ?`, run, run, run, run))
@@ -16,7 +18,15 @@ func (a *Agora) ReleaseRun(ctx context.Context, run string) error {
 		return err
 	}
 	defer a.announce(Hint{Inboxes: held})
-	return a.store.CommitRepeatable(ctx, letGo(ctx, store.SQL(`holder = ?`, run))...)
+	its, stamp := store.SQL(`holder = ?`, run), ident.New()
+	if !onPurpose {
+		return a.store.CommitRepeatable(ctx, letGo(ctx, its)...)
+	}
+	defer a.announceMove(ctx, stamp)
+	return a.store.Commit(ctx, move{
+		verb: release, where: its, reason: store.SQL(`'its run was stopped'`),
+		then: append([]store.Statement{store.SQL(`UPDATE messages SET max_attempts = max_attempts + 1 WHERE`).Join(its)}, letGo(ctx, its)...),
+	}.statements(ctx, stamp, a.now(), false)...)
 }
 
 // ReleaseLease returns the statements that let go of all that was taken under a lease. They belong in the

@@ -23,11 +23,14 @@ func (a *Agora) answering(ctx context.Context, caller grant.Holder, l *Letter) (
 		err = fault.Invalid.Errorf("message %s is from Rig itself, which reads no mail; say in to whom the reply is for", m.ID)
 	}
 	l.To, l.Thread, l.Kind = cmp.Or(l.To, m.From), cmp.Or(l.Thread, m.Thread), cmp.Or(l.Kind, "response")
-	return work{id: m.ID, trace: m.Trace}, err
+	if m.To != entityOf(caller) { // a person starts a new chain, and one's own message is no cause
+		m.Hops = 0
+	}
+	return work{id: m.ID, trace: m.Trace, hops: m.Hops}, err
 }
 
 // Reply returns a message and the first reply to it, waiting for one, and takes nothing. A reply is later
-// mail to the sender that names the message, or is on its thread and names no other.
+// mail to the sender that names the message, or is from its recipient on its thread and names no other.
 func (a *Agora) Reply(ctx context.Context, caller grant.Holder, id string, wait time.Duration) (request Message, reply *Message, err error) {
 	if request, err = a.Message(ctx, caller, id); err != nil {
 		return request, nil, err
@@ -38,8 +41,8 @@ func (a *Agora) Reply(ctx context.Context, caller grant.Holder, id string, wait 
 		if request, err = a.Message(ctx, caller, id); err != nil {
 			return false, time.Time{}, err
 		}
-		replies, _, err := a.messages(ctx, store.SQL(`seq > ? AND +recipient = ? AND state != 'delayed' AND (reply_to = ? OR reply_to = '' AND thread = nullif(?, ''))`,
-			request.seq, request.From, id, request.Thread), store.Page{Limit: 1})
+		replies, _, err := a.messages(ctx, store.SQL(`seq > ? AND +recipient = ? AND state != 'delayed' AND (reply_to = ? OR reply_to = '' AND sender = ? AND thread = nullif(?, ''))`,
+			request.seq, request.From, id, request.To, request.Thread), store.Page{Limit: 1})
 		if len(replies) > 0 {
 			reply = &replies[0]
 		}
@@ -60,6 +63,11 @@ func (a *Agora) Ask(ctx context.Context, caller grant.Holder, l Letter, wait tim
 	if err != nil {
 		return request, nil, err
 	}
+	return a.TakeReply(ctx, caller, id, wait)
+}
+
+// TakeReply is [Agora.Reply], and marks the reply as handled unless a reader has it. It does not become the cause of what the caller does next.
+func (a *Agora) TakeReply(ctx context.Context, caller grant.Holder, id string, wait time.Duration) (request Message, reply *Message, err error) {
 	if request, reply, err = a.Reply(ctx, caller, id, wait); err != nil || reply == nil || reply.State != Queued {
 		return request, reply, err
 	}

@@ -36,15 +36,16 @@ type schedule struct {
 	wake         time.Time // next, or later while it backs off
 	last, saved  time.Time
 	work         string // the id of the mail or the task whose outcome is awaited
+	skips        int    // slots in a row that gave no work
 	failures     int
 	failure      string
 	definition   *configs.Schedule // nil if that is in the spec
 }
 
-const scheduleColumns = "entity, name, stamp, timing, revision, next_at, wake_at, last_at, saved_at, work, failures, failure, definition"
+const scheduleColumns = "entity, name, stamp, timing, revision, next_at, wake_at, last_at, saved_at, work, skips, failures, failure, definition"
 
 func (s *schedule) columns() []any {
-	return []any{&s.entity, &s.name, &s.stamp, &s.timing, &s.revision, &s.next, &s.wake, &s.last, &s.saved, &s.work, &s.failures, &s.failure, store.JSON(&s.definition)}
+	return []any{&s.entity, &s.name, &s.stamp, &s.timing, &s.revision, &s.next, &s.wake, &s.last, &s.saved, &s.work, &s.skips, &s.failures, &s.failure, store.JSON(&s.definition)}
 }
 
 // save returns the statements that store the row, and trip the guard "unchanged" if another has since it was read.
@@ -53,7 +54,7 @@ func (s schedule) save(now time.Time) []store.Statement {
 	s.stamp, s.saved = ident.New(), now
 	return []store.Statement{
 		store.Guard("unchanged", `coalesce((SELECT stamp FROM schedules WHERE entity = ? AND name = ?), '') = ?`, s.entity, s.name, read),
-		store.SQL(`INSERT OR REPLACE INTO schedules (`+scheduleColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, s.columns()...),
+		store.SQL(`INSERT OR REPLACE INTO schedules (`+scheduleColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, s.columns()...),
 	}
 }
 
@@ -134,6 +135,8 @@ type Schedule struct {
 	InSpec      bool
 	Next        []time.Time
 	Last        time.Time // the latest slot that was used
+	Skipped     int       // slots in a row
+	Awaits      string    // the id of the work that the last of them was skipped for
 	Failures    int       // in a row
 	Failure     string
 	PausedUntil time.Time
@@ -156,6 +159,9 @@ func (a *Agora) Schedules(ctx context.Context, caller grant.Holder, entity strin
 			continue
 		}
 		out := Schedule{Schedule: *d, Entity: s.entity, InSpec: d != s.definition, Last: s.last, Failures: s.failures, Failure: s.failure}
+		if out.Skipped = s.skips; s.skips > 0 && d.Overlap != "allow" && d.Missed != "all" {
+			out.Awaits = s.work
+		}
 		if s.wake.After(s.next) {
 			out.PausedUntil = s.wake
 		}
@@ -170,14 +176,7 @@ func (a *Agora) Schedules(ctx context.Context, caller grant.Holder, entity strin
 
 // SetSchedule gives an entity a schedule beside those of its spec, or changes one that was given this way.
 func (a *Agora) SetSchedule(ctx context.Context, caller grant.Holder, entity string, d configs.Schedule) error {
-	err := a.checkSettable(caller, entity, d.Name)
-	if wrong := d.Check(); err == nil && wrong != nil {
-		err = fault.Invalid.Errorf("%w", wrong)
-	} else if err == nil && d.Every != 0 && d.Every < minSetInterval {
-		err = fault.Invalid.Errorf("every is too short; the least is %s", minSetInterval)
-	} else if err == nil && d.Queue != "" {
-		err = caller.Require(grant.TaskAdd, d.Queue)
-	}
+	err := cmp.Or(a.checkSettable(caller, entity, d.Name), checkSet(caller, d))
 	for err == nil {
 		err = a.change(ctx, func() ([]store.Statement, error) {
 			s, _, err := a.schedule(ctx, entity, d.Name)
@@ -195,6 +194,20 @@ func (a *Agora) SetSchedule(ctx context.Context, caller grant.Holder, entity str
 		err = ctx.Err() // it has just fired
 	}
 	return refusals{"few": fault.Conflict.Errorf("%s has been given %d schedules, which is the limit; remove some", entity, maxSetSchedules)}.of(err)
+}
+
+func checkSet(caller grant.Holder, d configs.Schedule) error {
+	switch err := d.Check(); {
+	case err != nil:
+		return fault.Invalid.Errorf("%w", err)
+	case d.Every != 0 && d.Every < minSetInterval:
+		return fault.Invalid.Errorf("every is too short; the least is %s", minSetInterval)
+	case d.Queue == "":
+		return nil
+	case caller.Ceilings != nil:
+		return fault.Denied.Errorf("%s has claimed a task that limits its grants, and the tasks of a schedule would not inherit that; add the task itself", caller.Name)
+	}
+	return caller.Require(grant.TaskAdd, d.Queue)
 }
 
 // RemoveSchedule removes one that [Agora.SetSchedule] gave.

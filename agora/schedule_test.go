@@ -80,9 +80,11 @@ func TestASlotIsSkippedWhileEarlierWorkIsUnfinished(t *testing.T) {
 		f.schedule("2030-01-01 00:30:00", configs.Schedule{Name: "s", Cron: hourly})
 		f.after(time.Hour)
 		f.after(time.Hour)
-		f.mailOf("ann")
 		f.after(time.Hour)
-		f.same("[01T01:00 01T03:00] 1", f.fired("s"), f.count(event.ScheduleSkipped))
+		waiting := f.standing()
+		f.same("2 "+f.mailOf("ann")[0].ID, waiting.Skipped, waiting.Awaits)
+		f.after(time.Hour)
+		f.same("[01T01:00 01T04:00] 1", f.fired("s"), f.count(event.ScheduleSkipped))
 	})
 }
 

@@ -90,7 +90,7 @@ func taskTables() []string {
 		// results are the attachments of its result.
 		`CREATE TABLE tasks (
 			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, queue TEXT NOT NULL, state TEXT NOT NULL DEFAULT 'open', priority INTEGER NOT NULL,
-			creator TEXT NOT NULL, parent TEXT, trace TEXT NOT NULL, hops INTEGER NOT NULL, review INTEGER NOT NULL, notify INTEGER NOT NULL,
+			creator TEXT NOT NULL, about TEXT, parent TEXT, trace TEXT NOT NULL, hops INTEGER NOT NULL, review INTEGER NOT NULL, notify INTEGER NOT NULL,
 			created_at INTEGER NOT NULL, ready_at INTEGER NOT NULL, deadline INTEGER, closed_at INTEGER, move TEXT,
 			attempt INTEGER NOT NULL DEFAULT 0, failures INTEGER NOT NULL DEFAULT 0, max_attempts INTEGER NOT NULL, backoff INTEGER NOT NULL,
 			claim TEXT, claimant TEXT, holder TEXT, lease TEXT, term INTEGER, expires_at INTEGER, bytes INTEGER NOT NULL,
@@ -127,7 +127,7 @@ func scheduleTables() []string {
 		`CREATE TABLE schedules (
 			entity TEXT NOT NULL, name TEXT NOT NULL, stamp TEXT NOT NULL, timing TEXT NOT NULL, revision TEXT NOT NULL,
 			next_at INTEGER, wake_at INTEGER, last_at INTEGER, saved_at INTEGER NOT NULL, work TEXT NOT NULL,
-			failures INTEGER NOT NULL, failure TEXT NOT NULL, definition TEXT NOT NULL, UNIQUE (entity, name)) STRICT`,
+			skips INTEGER NOT NULL, failures INTEGER NOT NULL, failure TEXT NOT NULL, definition TEXT NOT NULL, UNIQUE (entity, name)) STRICT`,
 		`CREATE INDEX schedules_due ON schedules (wake_at) WHERE wake_at IS NOT NULL`,
 	}
 }
@@ -161,7 +161,8 @@ func governanceTables() []string {
 		// due_at is when an intent becomes unknown, or when an unknown effect is next reconciled.
 		`CREATE TABLE effects (
 			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, entity TEXT NOT NULL, operation TEXT NOT NULL, state TEXT NOT NULL,
-			digest TEXT NOT NULL, trace TEXT NOT NULL, hops INTEGER NOT NULL, holder TEXT, lease TEXT, reservation TEXT, at INTEGER NOT NULL, due_at INTEGER,
+			digest TEXT NOT NULL, trace TEXT NOT NULL, hops INTEGER NOT NULL, holder TEXT, lease TEXT, reservation TEXT, amount INTEGER,
+			at INTEGER NOT NULL, due_at INTEGER,
 			closed_at INTEGER, tries INTEGER NOT NULL DEFAULT 0, bytes INTEGER NOT NULL, reason TEXT, receipt TEXT, action TEXT NOT NULL,
 			UNIQUE (entity, operation)) STRICT`,
 		`CREATE INDEX effects_due ON effects (state, due_at) WHERE closed_at IS NULL`,
@@ -183,7 +184,7 @@ func Carried() []store.Table {
 		{Name: "subscriptions", Columns: "topic, subscriber, mailed, due_at", Replace: true},
 		{Name: "task_needs", Columns: "task, needs"},
 		{Name: "purses", Columns: "id, unit, task, source, ends_at, cap, used", Replace: true},
-		{Name: "tasks", Columns: "id, queue, state, priority, creator, parent, trace, hops, review, notify, created_at, ready_at, deadline, closed_at, move, attempt, " +
+		{Name: "tasks", Columns: "id, queue, state, priority, creator, about, parent, trace, hops, review, notify, created_at, ready_at, deadline, closed_at, move, attempt, " +
 			"failures, max_attempts, backoff, claim, claimant, holder, lease, term, expires_at, bytes, lineage, grants, title, " +
 			"reason, attachments, results, checkpoint, result, body"},
 		{Name: "locks", Columns: "id, name, owner, fence, holder, lease, term, expires_at"},
@@ -192,6 +193,6 @@ func Carried() []store.Table {
 		{Name: "approvals", Columns: "id, entity, state, type, digest, task, trace, hops, created_at, expires_at, closed_at, bytes, decider, reason, attachments, preview, action"},
 		{Name: "plans", Columns: "id, host, state, due_at, tries, reason"},
 		{Name: "effects", Replace: true,
-			Columns: "id, entity, operation, state, digest, trace, hops, holder, lease, reservation, at, due_at, closed_at, tries, bytes, reason, receipt, action"},
+			Columns: "id, entity, operation, state, digest, trace, hops, holder, lease, reservation, amount, at, due_at, closed_at, tries, bytes, reason, receipt, action"},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/agora"
+	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 )
@@ -107,6 +108,22 @@ func TestALostClaimIsFencedAndTheNextAttemptHasItsCheckpoint(t *testing.T) {
 	})
 }
 
+func TestARunThatIsStoppedOnPurposeUsesUpNoAttempt(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		f.limits.MaxAttempts = 1
+		id := f.add("ann", agora.NewTask{MaxAttempts: 1})
+		f.send(agora.Letter{Body: "a"})
+		for _, want := range []string{"[open] 0", "[failed] 1"} {
+			f.claim("bob/1", id)
+			ctx, bob := f.as("bob/1")
+			f.same("[a]", bodies(got(f.Receive(ctx, bob, agora.Pickup{Inbox: "bob"})).must(f)))
+			f.must(f.ReleaseRun(t.Context(), "bob/1", want == "[open] 0"))
+			f.after(0)
+			f.same(want, f.states(id), f.count(event.MessageDead))
+		}
+	})
+}
+
 func TestRetriesBackOffAndAreBounded(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		id := f.add("ann", agora.NewTask{MaxAttempts: 3, Backoff: new(time.Hour / 4), Notify: true})
@@ -132,14 +149,16 @@ func TestAReviewIsByAnotherAndARejectionIsAFailedAttempt(t *testing.T) {
 		id := f.add("ann", agora.NewTask{Review: true})
 		next := f.add("ann", agora.NewTask{Needs: []string{id}})
 		f.refused(got(f.Accept(t.Context(), operator(), id, "")).err, fault.Conflict, "is open")
-		f.must(f.complete("bob", f.claim("bob", id)))
+		p := f.claim("bob", id)
+		p.Result = `"wrong"`
+		f.must(f.complete("bob", p))
 		rejected := got(f.Reject(t.Context(), entity("ann"), id, "no tests")).must(f)
 		f.same("open 1 no tests", rejected.State, rejected.Failures, rejected.Reason)
 		f.must(f.complete("ann", f.claim("ann", id)))
 		f.refused(got(f.Accept(t.Context(), entity("ann"), id, "")).err, fault.Denied, "another must review")
 		f.same("[review blocked]", f.states(id, next))
 		got(f.Accept(t.Context(), operator(), id, "")).must(f)
-		f.same("[done open]", f.states(id, next))
+		f.same("[done open] true", f.states(id, next), f.task(id).Result == "")
 	})
 }
 
@@ -150,6 +169,7 @@ func TestATaskWaitsForWhatItNeedsAndForItsSubtasks(t *testing.T) {
 		a, b := f.add("bob", agora.NewTask{Parent: objective}), f.add("bob", agora.NewTask{Parent: objective})
 		both := f.add("bob", agora.NewTask{Parent: objective, Needs: []string{a, b}})
 		after := f.add("ann", agora.NewTask{Needs: []string{objective}})
+		f.same("[blocked]", f.states(f.add("ann", agora.NewTask{Parent: after})))
 		f.refused(got(f.tryAdd("cy", agora.NewTask{Parent: objective})).err, fault.Denied)
 		for _, cycle := range []string{objective, after} {
 			f.refused(got(f.tryAdd("bob", agora.NewTask{Parent: a, Needs: []string{cycle}})).err, fault.Conflict, "never start")
@@ -255,15 +275,19 @@ func TestALockExcludesItsPathsAndFencesItsFormerHolder(t *testing.T) {
 		for _, name := range []string{"/src/rig2", "/src/rig.old", "src/rig"} {
 			got(lock("bob", name)).must(f)
 		}
-		f.refused(f.Unlock(t.Context(), entity("bob"), first.ID), fault.Conflict)
+		for _, other := range []string{"bob", "ann/2"} {
+			ctx, caller := f.as(other)
+			f.refused(f.Unlock(ctx, caller, first.ID), fault.Conflict)
+		}
+		ctx, ann := f.as("ann/1")
 		f.ahead += 50 * time.Second
-		got(f.RenewLock(t.Context(), entity("ann"), first.ID, 0)).must(f)
+		got(f.RenewLock(ctx, ann, first.ID, 0)).must(f)
 		f.after(50 * time.Second)
 		f.refused(got(lock("bob", "/src/rig")).err, fault.Conflict)
 		f.ahead += 11 * time.Second
 		second := got(lock("bob/1", "/src/rig")).must(f)
-		f.refused(got(f.RenewLock(t.Context(), entity("ann"), first.ID, 0)).err, fault.Conflict)
-		f.refused(f.Unlock(t.Context(), entity("ann"), first.ID), fault.Conflict)
+		f.refused(got(f.RenewLock(ctx, ann, first.ID, 0)).err, fault.Conflict)
+		f.refused(f.Unlock(ctx, ann, first.ID), fault.Conflict)
 		f.endRun("bob/1")
 		f.ahead -= time.Hour
 		third := got(lock("ann/1", "/src/rig")).must(f)

@@ -1938,6 +1938,7 @@ components:
         state:
           enum:
             - proposed
+            - waiting
             - applying
             - applied
             - failed
@@ -2316,6 +2317,9 @@ components:
         at:
           format: date-time
           type: string
+        awaits:
+          description: The id of the unfinished mail or task that they were skipped for.
+          type: string
         body:
           description: "Of the mail or the task. Default: the schedule's name."
           type: string
@@ -2363,6 +2367,10 @@ components:
         queue:
           description: "Add a task to this queue. Default: mail the entity."
           type: string
+        skipped:
+          description: Slots in a row that gave no work, because of overlap or the precheck.
+          format: int64
+          type: integer
         timezone:
           description: "Of cron. Default: UTC."
           type: string
@@ -2372,6 +2380,7 @@ components:
       required:
         - in_spec
         - next
+        - skipped
         - failures
         - name
       type: object
@@ -2671,6 +2680,9 @@ components:
     Task:
       additionalProperties: false
       properties:
+        about:
+          description: "Set by Rig alone: schedule/NAME or webhook/NAME, of its creator."
+          type: string
         attachments:
           items:
             $ref: "#/components/schemas/Attachment"
@@ -5914,6 +5926,41 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Look for the reply to a message, without taking it
+    post:
+      operationId: take-reply
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: How long to wait, up to 5m.
+          explode: false
+          in: query
+          name: wait
+          schema:
+            description: How long to wait, up to 5m.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Sent"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Look for the reply to a message, and mark it as handled
   /v1/messages/{id}/requeue:
     post:
       operationId: requeue

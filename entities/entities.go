@@ -48,9 +48,9 @@ type Options struct {
 	Log      zerolog.Logger
 	Random   func() float64
 	// RunStarted is called when [Host.Runs] has a new run, and RunEnded when a run's
-	// token has died. Neither may block.
+	// token has died, perhaps because Rig was told to end it. Neither may block.
 	RunStarted func()
-	RunEnded   func(run string)
+	RunEnded   func(run string, onPurpose bool)
 	// Retired is called when a supervisor has gone, and with it every process of its instance. It may not block.
 	Retired func()
 }

@@ -144,7 +144,7 @@ func (h *Host) recordEnd(ctx context.Context, r Record, saved func()) {
 	e := journal.New(ctx, event.EntityExited, r.Entity, r.exit())
 	e.Run = r.ID
 	h.opts.Recorder.Record(journal.Entry{Statements: []store.Statement{r.save()}, Events: []journal.Event{e}, Saved: saved})
-	h.opts.RunEnded(r.ID)
+	h.opts.RunEnded(r.ID, lifecycle.Cause(r.Cause).OnPurpose())
 }
 
 // resume is a supervisor's first step. It carries on with whatever an earlier rigd was doing.

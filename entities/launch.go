@@ -111,7 +111,7 @@ func (h *Host) Exec(ctx context.Context, spec *configs.Entity, instance int, com
 	if err := run.start(order); err != nil {
 		return "", err
 	}
-	defer h.opts.RunEnded(run.ID())
+	defer h.opts.RunEnded(run.ID(), false)
 	defer h.dropToken(run)
 	defer context.AfterFunc(ctx, func() { k.Stop("out of time", 0) })()
 	<-k.Done()

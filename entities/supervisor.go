@@ -286,6 +286,6 @@ func (s *supervisor) ended(ctx context.Context) {
 	s.entry.Saved = func() { s.host.site.Forget(run.ID()) }
 	s.apply(ctx, lifecycle.Event{Kind: lifecycle.End, Run: run.ID(), Why: record.Reason, Blameless: blameless})
 	if !ident.IsSelfCheck(s.entity) { // the canary makes no calls
-		s.host.opts.RunEnded(run.ID())
+		s.host.opts.RunEnded(run.ID(), lifecycle.Cause(record.Cause).OnPurpose())
 	}
 }

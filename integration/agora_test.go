@@ -170,3 +170,17 @@ func TestAWebhookNeedsItsSecretAndCountsADeliveryOnce(t *testing.T) {
 		t.Errorf("the mail is %q", mail)
 	}
 }
+
+func TestAnAgentCanAskManyQuestionsAndGetsNoOlderMailForAnAnswer(t *testing.T) {
+	h := startHost(t, `
+agora: {max_hops: 3}
+entities:
+  - name: oracle
+    command: |
+      while it=$(rigctl inbox receive --wait 5m --json); do rigctl reply `+field("id")+` "re `+field("body")+`"; rigctl inbox ack `+field("receipt")+`; done
+  - name: asker
+    command: 'rigctl send asker stale --thread t; for q in 1 2 3 4; do rigctl send oracle $q --thread t --wait; done > answers; echo done > done; exec puppet'`)
+	if h.awaitLine("done"); h.read("answers") != "re 1\nre 2\nre 3\nre 4\n" || !slices.Equal(h.texts("asker", "mail"), []string{"stale"}) {
+		t.Errorf("the answers are %q", h.read("answers"))
+	}
+}

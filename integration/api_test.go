@@ -70,6 +70,7 @@ func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 		{"POST /v1/board/{topic}", "", `{"body": "x"}`, people + " ada", "topic.post:ops"},
 		{"GET /v1/messages", "", "", all, ""},
 		{"GET /v1/messages/{id}/reply", "", "", people, "inbox:bob"},
+		{"POST /v1/messages/{id}/reply", "", "", people, "inbox:bob"},
 		{"GET /v1/inbox/stream", "?entity=nobody", "", people, "inbox:nobody"}, // which ends at once
 		{"GET /v1/subscriptions", "?entity=bob", "", people, "inbox:bob"},
 		{"POST /v1/subscriptions/{topic}", "?entity=bob", "", people, "inbox:bob"},

@@ -122,3 +122,32 @@ func TestFleetHaltsWithoutQuorumAndAHostThatWasAwayObeysWhenItReturns(t *testing
 		h.pid("on-" + h.name)
 	}
 }
+
+func TestFleetTakesOnlyAJoiningHostsOwnEntitiesAsHalted(t *testing.T) {
+	mostlyWaits(t)
+	f := newFleet(t, 1)
+	alpha := f.add("alpha", `entities: [{name: on-alpha, command: [puppet]}]`)
+	f.start()
+	join := func(name string, orders ...string) *host {
+		h := f.add(name, `entities: [{name: on-`+name+`, command: [puppet]}]`)
+		member := h.read("rig.yaml")
+		h.write("rig.yaml", strings.NewReplacer("\nstore:", "\n#", "\nfleet:", "\n#").Replace(member))
+		h.start()
+		for _, order := range orders {
+			h.ctl(order)
+		}
+		h.end(syscall.SIGTERM)
+		h.write("rig.yaml", member)
+		h.start()
+		h.awaitFleet(len(f.hosts))
+		alpha.awaitKnown("on-" + name)
+		return h
+	}
+	pid := alpha.pid("on-alpha")
+	join("beta", "halt")
+	alpha.awaitState("on-beta", "held")
+	alpha.keeps("on-alpha", pid)
+	alpha.ctl("halt")
+	join("gamma", "resume").awaitState("on-gamma", "held")
+	contains(t, alpha.ctl("halts"), "the whole fleet", "on-beta")
+}

@@ -47,7 +47,7 @@ func DryRun(p Plan) (steps []Step, preview string, err error) {
 }
 
 func conflict(verb string, p Plan, cause error) error {
-	return fault.Conflict.Errorf("cannot %s the file plan %s, and nothing was changed: %w", verb, p.ID, cause)
+	return fault.Conflict.Errorf("cannot %s the %s, and nothing was changed: %w", verb, p, cause)
 }
 
 // effect is what a step would find and do.
@@ -110,7 +110,7 @@ func (s *simulation) try(e *effect, content []byte) (problems []error) {
 }
 
 func changed(got, want string) error {
-	return fmt.Errorf("it has changed (it is %.12s, and %.12s was expected); put it back as it was or make a new plan", got, want)
+	return fmt.Errorf("it has changed (it is %.12s, and %.12s was expected)", got, want)
 }
 
 // look returns what name holds by now, and adds the directories that it lacks to e.

@@ -33,6 +33,9 @@ const (
 	Delete = "delete"
 )
 
+// Unnamed is the [Plan.ID] for a dry run of a plan that has none yet.
+const Unnamed = "_"
+
 // Absent is the [Step.Before] of a file that must not exist.
 const Absent = "absent"
 
@@ -64,6 +67,8 @@ type Plan struct {
 	Steps    []Step            `json:"steps"`
 	Contents map[string][]byte `json:"contents,omitempty"` // by hash
 }
+
+func (p Plan) String() string { return strings.TrimSuffix("file plan "+p.ID, " "+Unnamed) }
 
 // Hash names content as steps and [Plan.Contents] do.
 func Hash(content []byte) string {

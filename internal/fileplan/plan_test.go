@@ -170,6 +170,7 @@ func TestPreviewIsCompleteAndCannotBeForged(t *testing.T) {
     \ No newline at end of file
 4. write "x/c" (new, 1 bytes); binary, so no diff
 5. delete "x/c" (1 bytes)
+Not shown in full: the new content of 1 of these files.
 `
 	if d := cmp.Diff(want, pin(t, &p)); d != "" {
 		t.Error(d)

@@ -15,14 +15,15 @@ const (
 	maxPreview   = 256 << 10
 	maxDiffInput = 1 << 20
 	shortened    = indent + "(diff shortened)\n"
+	unshown      = "Not shown in full: the new content of %d of these files.\n"
 )
 
 // describe writes the preview. Only its own lines start at the margin: names are
 // quoted, and content is indented, marked and escaped.
 func describe(p Plan, effects []effect) (string, error) {
-	title := fmt.Sprintf("File plan %s under %q\n", p.ID, p.Root)
+	title := fmt.Sprintf("F%s under %q\n", p.String()[1:], p.Root)
 	lines, diffs := make([]string, len(effects)), make([]string, len(effects))
-	room := maxPreview - len(title)
+	room := maxPreview - len(title) - len(unshown) - 10
 	for i, e := range effects {
 		lines[i], diffs[i] = e.describe(p.Contents[e.After])
 		lines[i] = fmt.Sprintf("%d. %s\n", i+1, lines[i])
@@ -37,8 +38,14 @@ func describe(p Plan, effects []effect) (string, error) {
 	share(diffs, room)
 	var out strings.Builder
 	out.WriteString(title)
-	for i := range effects {
-		out.WriteString(lines[i] + diffs[i])
+	hidden := 0
+	for i, e := range effects {
+		if out.WriteString(lines[i] + diffs[i]); e.Op == Write && e.Before != e.After && len(p.Contents[e.After]) > 0 && (diffs[i] == "" || strings.HasSuffix(diffs[i], "\n"+shortened) || diffs[i] == shortened) {
+			hidden++
+		}
+	}
+	if hidden > 0 {
+		fmt.Fprintf(&out, unshown, hidden)
 	}
 	return out.String(), nil
 }

@@ -187,6 +187,8 @@ func (h Holder) Require(verb Verb, target string) error {
 		remedy = "that name is the host's own"
 	case h.barred(verb, target):
 		remedy = "its spec has or had memory.private_in_context, so it takes an owner's token"
+	case verb == Approve && h.Role == Entity:
+		remedy = "no entity can be given it, so ask a person"
 	case h.allows(h.Grants, verb, target):
 		remedy = "it has claimed a task that was not given that grant"
 	case h.Role == Entity && slices.Contains(grantable(), verb):

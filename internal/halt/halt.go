@@ -52,6 +52,9 @@ func (o Order) Save() store.Statement {
 		WHERE (excluded.stamp, excluded.halted) > (stamp, halted)`, o.Target, o.Stamp, o.Halted, o.Actor, o.Reason)
 }
 
+// Clear returns the statement that drops every order.
+func Clear() store.Statement { return store.SQL(`DELETE FROM halts WHERE true`) }
+
 // Orders are the latest for each target. They are never changed, only replaced.
 type Orders map[string]Order
 

@@ -140,8 +140,12 @@ func List(ctx context.Context, s *store.Store, entity string, page store.Page) (
 	return store.Listing[Entry]{Table: "ledger", Where: store.SQL(`? IN ('', entity)`, entity), Columns: columns, Scan: (*Entry).columns}.Page(store.Patiently(ctx), s, page)
 }
 
+func (e Entry) beyondRetention(head Mark, now time.Time) bool {
+	return e.At.Before(now.Add(-MaxAge)) || head.Seq-e.Seq >= MaxEntries
+}
+
 // Prune moves the checkpoint past the entries that are beyond retention, and drops them.
-// It does so only if they verify, so that retention destroys no evidence.
+// It does so only if they verify, so that retention destroys no evidence. The last of them stays, to show that the checkpoint is no later than it may be.
 func Prune(ctx context.Context, s *store.Store, now time.Time) error {
 	for {
 		checkpoint, err := mark(ctx, s, "checkpoint")
@@ -150,14 +154,14 @@ func Prune(ctx context.Context, s *store.Store, now time.Time) error {
 		if err = cmp.Or(err, headErr, readErr); err != nil {
 			return err
 		}
-		next := checkpoint
+		next, at := checkpoint, checkpoint
 		for _, e := range entries {
-			if e.Hash == "" || !e.At.Before(now.Add(-MaxAge)) && head.Seq-e.Seq < MaxEntries {
+			if e.Hash == "" || !e.beyondRetention(head, now) {
 				break
-			} else if problem := next.check(e); problem != "" {
+			} else if problem := at.check(e); problem != "" {
 				return fmt.Errorf("cannot prune the ledger: %s", problem)
 			}
-			next = Mark{e.Seq, e.Hash}
+			next, at = at, Mark{e.Seq, e.Hash}
 		}
 		if next == checkpoint {
 			return nil

@@ -35,7 +35,12 @@ func chain(t *testing.T) (*store.Store, ledger.Mark) {
 
 func verify(t *testing.T, s *store.Store, witness ledger.Mark, want string) ledger.Mark {
 	t.Helper()
-	v, err := ledger.Verify(t.Context(), s, witness)
+	return verifyAt(t, s, witness, time.Now(), want)
+}
+
+func verifyAt(t *testing.T, s *store.Store, witness ledger.Mark, now time.Time, want string) ledger.Mark {
+	t.Helper()
+	v, err := ledger.Verify(t.Context(), s, witness, now)
 	must(t, err)
 	if got := strings.Join(v.Problems, "; "); !strings.Contains(got, want) || want == "" && got != "" {
 		t.Errorf("the problems are %q, want %q", got, want)
@@ -45,13 +50,14 @@ func verify(t *testing.T, s *store.Store, witness ledger.Mark, want string) ledg
 
 func TestVerifyNamesAnEntryThatWasEditedOrIsMissing(t *testing.T) {
 	for tampering, want := range map[string]string{
-		`UPDATE ledger SET actor = 'another' WHERE seq = 3`: "entry 3 was edited",
-		`UPDATE ledger SET digest = '' WHERE seq = 5`:       "entry 5 was edited",
-		`UPDATE ledger SET hash = NULL WHERE seq = 2`:       "entry 2 was edited",
-		`DELETE FROM ledger WHERE seq = 1`:                  "entry 1 is missing",
-		`DELETE FROM ledger WHERE seq IN (2, 3)`:            "entries 2 to 3 are missing",
-		`DELETE FROM ledger WHERE seq = 5`:                  "entry 5 is missing",
-		`DELETE FROM ledger`:                                "entries 1 to 5 are missing",
+		`UPDATE ledger SET actor = 'another' WHERE seq = 3`:          "entry 3 was edited",
+		`UPDATE ledger SET digest = '' WHERE seq = 5`:                "entry 5 was edited",
+		`UPDATE ledger SET hash = NULL WHERE seq = 2`:                "entry 2 was edited",
+		`DELETE FROM ledger WHERE seq = 1`:                           "entry 1 is missing",
+		`DELETE FROM ledger WHERE seq IN (2, 3)`:                     "entries 2 to 3 are missing",
+		`DELETE FROM ledger WHERE seq = 5`:                           "entry 5 is missing",
+		`INSERT INTO ledger VALUES (0, 0, 'a', 'k', '', '', '', '')`: "entry 0 is before the checkpoint",
+		`DELETE FROM ledger`:                                         "entries 1 to 5 are missing",
 	} {
 		s, _ := chain(t)
 		must(t, s.Commit(t.Context(), store.SQL(tampering)))
@@ -71,13 +77,14 @@ func TestAPrunedChainStillVerifiesAndABrokenOneIsNotPruned(t *testing.T) {
 	later := time.Now().Add(ledger.MaxAge + time.Hour)
 	must(t, ledger.Prune(t.Context(), s, later))
 	must(t, s.Commit(t.Context(), ledger.Add(t.Context(), "effect.done", "ann", "6", "")))
-	verify(t, s, head, "")
-	if entries, _, err := ledger.List(t.Context(), s, "", store.Page{}); len(entries) != 1 || err != nil {
+	verifyAt(t, s, head, later, "")
+	verify(t, s, head, "up to 4 were dropped before their time")
+	if entries, _, err := ledger.List(t.Context(), s, "", store.Page{}); len(entries) != 2 || err != nil {
 		t.Errorf("%d entries are left, %v", len(entries), err)
 	}
-	must(t, s.Commit(t.Context(), store.SQL(`UPDATE ledger SET kind = 'effect.failed'`)))
+	must(t, s.Commit(t.Context(), store.SQL(`UPDATE ledger SET kind = 'effect.failed' WHERE seq = 6`)))
 	if err := ledger.Prune(t.Context(), s, later); err == nil {
 		t.Error("the evidence was pruned")
 	}
-	verify(t, s, head, "entry 6 was edited")
+	verifyAt(t, s, head, later, "entry 6 was edited")
 }

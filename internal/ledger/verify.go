@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/rig/rig/internal/store"
 )
 
-const maxProblems = 100
+const (
+	maxProblems = 100
+	// clockAllowance is how far the clock of the host that pruned may have been ahead.
+	clockAllowance = time.Hour
+)
 
 // Verdict is the outcome of a verification.
 type Verdict struct {
@@ -37,7 +42,7 @@ func missing(from, to int64) string {
 
 // Verify follows the chain from its checkpoint. Whoever can write the store can also make every
 // later hash anew, and only a head that was noted elsewhere shows that: witness is one, or zero.
-func Verify(ctx context.Context, s *store.Store, witness Mark) (v Verdict, err error) {
+func Verify(ctx context.Context, s *store.Store, witness Mark, now time.Time) (v Verdict, err error) {
 	ctx = store.Patiently(ctx)
 	// The last number that was given out is read first, so that all up to it are sealed below.
 	given, err := store.Value[int64](ctx, s, store.Current, store.SQL(`SELECT seq FROM sqlite_sequence WHERE name = 'ledger'`))
@@ -59,6 +64,14 @@ func Verify(ctx context.Context, s *store.Store, witness Mark) (v Verdict, err e
 		}
 	}
 	visit(at)
+	switch oldest, _, readErr := store.First(ctx, s, store.Current, store.SQL(`SELECT `+columns+` FROM ledger ORDER BY seq LIMIT 1`), (*Entry).columns); {
+	case readErr != nil:
+		return v, readErr
+	case oldest.Kind != "" && oldest.Seq <= at.Seq:
+		report(fmt.Sprintf("entry %d is before the checkpoint, and so is not part of the chain", oldest.Seq))
+	case at.Seq > 0 && (oldest.Kind == "" || !oldest.beyondRetention(v.Head, now.Add(clockAllowance))):
+		report(fmt.Sprintf("the entries up to %d were dropped before their time", at.Seq))
+	}
 	for err = cmp.Or(err, headErr); err == nil && at.Seq < last; {
 		var entries []Entry
 		if entries, err = after(ctx, s, at.Seq); len(entries) == 0 || entries[0].Seq > last {
@@ -73,8 +86,8 @@ func Verify(ctx context.Context, s *store.Store, witness Mark) (v Verdict, err e
 			}
 		}
 	}
-	if now, _ := mark(ctx, s, "checkpoint"); err == nil && v.Problems != nil && now.Seq > v.Checkpoint.Seq {
-		return Verify(ctx, s, witness) // what seemed to be missing may have been pruned meanwhile
+	if moved, _ := mark(ctx, s, "checkpoint"); err == nil && v.Problems != nil && moved.Seq > v.Checkpoint.Seq {
+		return Verify(ctx, s, witness, now) // what seemed to be missing may have been pruned meanwhile
 	}
 	return v, err
 }

@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -60,11 +63,30 @@ func (a *app) printApproval(p client.Approval) {
 		"task", p.Task, "trace", p.Trace, "digest", p.Digest, "attached", attached(p.Attachments))
 	if p.Plan != nil {
 		a.fields("host", p.Plan.Host, "trouble", p.Plan.Reason, "dry run", p.Preview)
+		var planned client.NewPlan
+		if json.Unmarshal(p.Action, &planned) == nil && strings.Contains(p.Preview, "\nNot shown in full") {
+			for _, s := range slices.DeleteFunc(planned.Steps, func(s client.PlanStep) bool { return s.After == "" }) {
+				a.say("To read %q: rigctl attachments get %s", s.Path, s.After)
+			}
+		}
 		return
 	}
 	var action bytes.Buffer
 	_ = json.Indent(&action, p.Action, "", "  ") // it came as JSON
-	a.fields("it says", p.Preview, "action", action.String())
+	a.fields("it says", p.Preview, "action", visible(action.String()))
+}
+
+// visible escapes the characters of some JSON that take no room on a screen.
+func visible(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.Is(unicode.Cf, r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }
 
 func (a *app) approvalMoved(p client.Approval) { a.say("Approval %s: %s.", p.ID, standing(p)) }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -41,9 +42,12 @@ func (a *app) listEffects(use string) *cobra.Command {
 
 func (a *app) intend() *cobra.Command {
 	var in client.Intent
-	command := answer(a, "intend OPERATION [ACTION]", "Record the intent to make an outside call, and print its id; make the call only if this succeeds", cobra.RangeArgs(1, 2),
+	var command *cobra.Command
+	command = answer(a, "intend OPERATION [ACTION]", "Record the intent to make an outside call, and print its id; make the call only if this succeeds", cobra.RangeArgs(1, 2),
 		func(ctx context.Context, rig *client.Client, args []string) (_ client.Effect, err error) {
-			if in.Operation = args[0]; len(args) > 1 {
+			if command.Flags().Changed("approval") && in.Approval == "" || command.Flags().Changed("reservation") && in.Reservation == "" {
+				return client.Effect{}, errors.New("--approval or --reservation is empty; give an id, or leave the flag out")
+			} else if in.Operation = args[0]; len(args) > 1 {
 				if in.Action, err = actionOf(args[1]); err != nil {
 					return client.Effect{}, err
 				}

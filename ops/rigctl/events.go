@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -72,8 +74,13 @@ func (a *app) followEvents(ctx context.Context, rig *client.Client, query client
 
 // detail is an event's reason, or its data if it gives none.
 func detail(e client.Event) string {
-	var data struct{ Reason string }
-	if json.Unmarshal(e.Data, &data) == nil && data.Reason != "" {
+	var data struct {
+		ID, Reason string
+		Attempt    int
+	}
+	if json.Unmarshal(e.Data, &data) == nil && strings.HasPrefix(e.Type, "task.") {
+		return strings.TrimSuffix(fmt.Sprintf("%s, attempt %d: %s", data.ID, data.Attempt, data.Reason), ": ")
+	} else if data.Reason != "" {
 		return data.Reason
 	}
 	return preview(string(e.Data))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -63,7 +64,7 @@ func readPlan(path string) (plan client.NewPlan, err error) {
 func (a *app) workOnPlan(verb, short string, do func(*client.Client, context.Context, string) (client.Approval, error)) *cobra.Command {
 	return a.waitingCommand(verb+" ID", short, cobra.ExactArgs(1), printing(a, func(ctx context.Context, rig *client.Client, args []string) (client.Approval, error) {
 		p, err := do(rig, ctx, args[0])
-		if err == nil && (p.Plan.State == "applying" || p.Plan.State == "rolling_back") {
+		if err == nil && slices.Contains([]string{"waiting", "applying", "rolling_back"}, p.Plan.State) {
 			err = fmt.Errorf(`plan %s is still %s on %s, and will go on by itself; "rigctl approvals show %[1]s" says how far it is`, p.ID, standing(p), p.Plan.Host)
 		}
 		return p, err

@@ -56,7 +56,7 @@ func timing(s client.Schedule) string {
 
 func trouble(s client.Schedule) string {
 	if s.Failures == 0 {
-		return ""
+		return choose(s.Awaits == "", "", counted(s.Skipped, "slot", "slots")+" skipped, since "+s.Awaits+" is unfinished")
 	}
 	return counted(s.Failures, "failure", "failures") + choose(s.PausedUntil.IsZero(), "", ", paused until "+clock(s.PausedUntil)) + "; " + s.Failure
 }

@@ -35,21 +35,17 @@ func (a *app) sending(use, short string, address func(*client.NewMessage, string
 			} else if m.Attachments, err = attach.upload(ctx, rig); err != nil {
 				return err
 			}
-			if address(&m, args[0]); wait && m.ReplyTo != "" {
-				answered, _ := rig.Message(ctx, m.ReplyTo) // the send says what is wrong with it
-				m.To, m.Thread = answered.From, cmp.Or(m.Thread, answered.Thread)
-			}
-			if wait {
+			if address(&m, args[0]); wait && m.ReplyTo == "" {
 				m.Thread = cmp.Or(m.Thread, rand.Text())
 			}
 			id, err := rig.Send(ctx, m)
 			if err != nil || !wait {
 				return a.created(id, err)
 			}
-			return a.awaitReply(ctx, rig, id, m)
+			return a.awaitReply(ctx, rig, id, cmp.Or(m.To, "its recipient"))
 		})
 	flags := command.Flags()
-	flags.BoolVar(&wait, "wait", false, "print the reply, which is the next mail to the sender on the same thread")
+	flags.BoolVar(&wait, "wait", false, "print the reply, which names the message, or is the recipient's next mail on its thread")
 	flags.StringVar(&m.Kind, "kind", "", "request, response, delegate or escalate")
 	flags.StringVar(&m.Thread, "thread", "", "a label that ties messages together")
 	flags.IntVar(&m.Priority, "priority", 0, "from -1000 to 1000; higher is delivered first")
@@ -59,29 +55,29 @@ func (a *app) sending(use, short string, address func(*client.NewMessage, string
 	return command
 }
 
-func (a *app) awaitReply(ctx context.Context, rig *client.Client, id string, m client.NewMessage) error {
+func (a *app) awaitReply(ctx context.Context, rig *client.Client, id, to string) error {
 	rig.Patience = client.DefaultPatience
-	for state := "sent"; ; {
-		replies, err := rig.Receive(ctx, client.Pickup{Thread: m.Thread, Limit: 1, Wait: client.Duration(replyPoll)})
-		if len(replies) > 0 {
-			// It is acknowledged only once it has been printed, so a closed pipe loses nothing.
-			reply := replies[0]
+	for state, wait := "sent", time.Duration(0); ; wait = replyPoll {
+		sent, err := rig.Reply(ctx, id, wait)
+		if reply := sent.Reply; reply != nil {
+			// It is taken only once it has been printed, so a closed pipe loses nothing.
 			if err := cmp.Or(a.show(reply, func() { a.say("%s", strings.TrimSuffix(reply.Body, "\n")) }), a.out.Flush()); err != nil {
 				return err
 			}
 			warn(!a.json && len(reply.Attachments) > 0, "Attached: "+attached(reply.Attachments))
-			return rig.Acknowledge(ctx, client.Receipts{Receipts: []string{reply.Receipt}})
+			_, err = rig.TakeReply(ctx, id, 0)
+			return err
 		}
-		sent, lookErr := rig.Message(ctx, id)
 		switch state = cmp.Or(sent.State, state); {
 		case ctx.Err() != nil:
-			return fmt.Errorf(`%s has not replied; message %s is %s, and a late reply will show in "rigctl inbox"`, m.To, id, state)
-		case err != nil || lookErr != nil:
-			return fmt.Errorf("message %s was sent, but its reply cannot be awaited: %w", id, cmp.Or(err, lookErr))
+			return fmt.Errorf(`%s has not replied; message %s is %s, and a late reply will show in "rigctl inbox"`, to, id, state)
+		case err != nil:
+			return fmt.Errorf("message %s was sent, but its reply cannot be awaited: %w", id, err)
 		case state == "expired":
-			return fmt.Errorf("message %s expired before %s handled it", id, m.To)
+			return fmt.Errorf("message %s expired before %s handled it", id, to)
 		case state == "dead":
-			return fmt.Errorf("%s did not handle message %s in %d attempts, so it is a dead letter", m.To, id, sent.Attempt)
+			m, _ := rig.Message(ctx, id) // it only adds to the words
+			return fmt.Errorf("%s did not handle message %s in %d attempts, so it is a dead letter", to, id, m.Attempt)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func (a *app) trace() *cobra.Command {
 }
 
 // isID tells an id from a name or a trace id, which have no capitals.
-func isID(word string) bool { return len(word) == 26 && word != strings.ToLower(word) }
+func isID(word string) bool { return len(word) >= 26 && word != strings.ToLower(word) }
 
 func traceOf(ctx context.Context, rig *client.Client, word string) (string, error) {
 	if parts := strings.Split(word, "-"); len(parts) == 4 { // a whole traceparent

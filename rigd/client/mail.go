@@ -98,6 +98,13 @@ func (c *Client) Reply(ctx context.Context, id string, wait time.Duration) (Sent
 	return call[Sent](ctx, c, get(query{}.wait(wait), "messages", id, "reply"))
 }
 
+// TakeReply is [Client.Reply], and marks the reply as handled.
+func (c *Client) TakeReply(ctx context.Context, id string, wait time.Duration) (Sent, error) {
+	r := post(nil, "messages", id, "reply")
+	r.query, r.repeatable = query{}.wait(wait), true
+	return call[Sent](ctx, c, r)
+}
+
 // MailQuery selects mail. A field that is empty selects all.
 type MailQuery struct {
 	Words                                string // each is somewhere in the body, in any case

@@ -31,7 +31,7 @@ type DryRun struct {
 // PlanProgress is how far the file plan of an approval has come.
 type PlanProgress struct {
 	Host   string `json:"host"`
-	State  string `json:"state" enum:"proposed,applying,applied,failed,rolling_back,rolled_back,final"`
+	State  string `json:"state" enum:"proposed,waiting,applying,applied,failed,rolling_back,rolled_back,final"`
 	Reason string `json:"reason,omitempty"`
 }
 

@@ -26,6 +26,8 @@ type Schedule struct {
 	InSpec      bool        `json:"in_spec" doc:"It can be changed only there."`
 	Next        []time.Time `json:"next" doc:"Up to five slots."`
 	Last        time.Time   `json:"last,omitzero" doc:"The latest slot that was used or skipped."`
+	Skipped     int         `json:"skipped" doc:"Slots in a row that gave no work, because of overlap or the precheck."`
+	Awaits      string      `json:"awaits,omitempty" doc:"The id of the unfinished mail or task that they were skipped for."`
 	Failures    int         `json:"failures" doc:"In a row."`
 	Failure     string      `json:"failure,omitempty"`
 	PausedUntil time.Time   `json:"paused_until,omitzero" doc:"The end of its backoff."`

@@ -35,6 +35,7 @@ type Task struct {
 	Reason      string       `json:"reason,omitempty" doc:"Why its last attempt ended, or it was cancelled."`
 	Priority    int          `json:"priority,omitempty"`
 	Creator     string       `json:"creator"`
+	About       string       `json:"about,omitempty" doc:"Set by Rig alone: schedule/NAME or webhook/NAME, of its creator."`
 	Claimant    string       `json:"claimant,omitempty" doc:"The last."`
 	Parent      string       `json:"parent,omitempty"`
 	Needs       []string     `json:"needs,omitempty"`

@@ -45,6 +45,11 @@ const (
 	ByLease       Cause = "lease_lost" // the lease ran out, or passed to another host
 )
 
+// OnPurpose reports whether a person's order ended the run, and so no fault of its own or of its work.
+func (c Cause) OnPurpose() bool {
+	return slices.Contains([]Cause{ByStop, ByHalt, ByRestart, ByChange, ByShutdown, ByRemoval, ByMove}, c)
+}
+
 // State is all that is known of an instance. The tagged fields survive a restart of rigd.
 type State struct {
 	Phase Phase     `json:"phase"`

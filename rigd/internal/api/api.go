@@ -79,6 +79,7 @@ type API struct {
 	mux     *http.ServeMux
 	gate    gate
 	actions keyLocks
+	hooks   hookCalls
 	heavy   chan struct{} // see [API.weigh]
 }
 

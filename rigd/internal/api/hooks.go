@@ -8,9 +8,11 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -22,9 +24,8 @@ import (
 )
 
 const (
-	hooksPath = "/hooks/"
-	// maxHooks bounds the calls under way, since a signed body has to be read before its caller is known.
-	maxHooks      = 32
+	hooksPath     = "/hooks/"
+	maxHookCalls  = 16 // under way, for one webhook
 	minHookSecret = 16
 	maxHookSecret = 4 << 10
 )
@@ -40,15 +41,7 @@ func (a *API) routeHooks() {
 	op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: content[client.Hooked](a, "application/json")}}
 	a.huma.OpenAPI().AddOperation(&op)
 
-	places := make(chan struct{}, maxHooks)
 	a.mux.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case places <- struct{}{}:
-			defer func() { <-places }()
-		default:
-			a.problem(r.Context(), fault.Busy.Errorf("%d webhooks are under way, which is the limit; retry shortly", maxHooks)).write(w)
-			return
-		}
 		hooked, err := a.hook(r.Context(), w, r)
 		if err != nil {
 			a.problem(r.Context(), err).write(w)
@@ -71,10 +64,20 @@ func (a *API) hook(ctx context.Context, w http.ResponseWriter, r *http.Request) 
 		a.Log.Warn().Err(err).Str("entity", spec.Name).Str("webhook", spec.Schedules[i].Name).Msg("cannot read a webhook's secret")
 		return out, fault.Unavailable.Errorf("this host cannot read the webhook's secret; its log says why")
 	}
+	signature, known := r.Header.Get("X-Hub-Signature-256"), sendsSecret(r.Header, secret)
+	if !known && signature == "" {
+		return out, unknown
+	}
+	// A signed body has to be read before its caller is known, so those have places of their own.
+	leave, err := a.hooks.enter(fmt.Sprint(r.URL.Path, known))
+	if err != nil {
+		return out, err
+	}
+	defer leave()
 	payload, err := readBytes(w, r)
 	if err != nil {
 		return out, err
-	} else if !knowsSecret(r.Header, payload, secret) {
+	} else if !known && !sameSecret(signature, sign(payload, secret)) {
 		return out, unknown
 	}
 	ctx = a.Fleet.Shared.Fenced(journal.WithOrigin(ctx, journal.Origin{
@@ -95,11 +98,39 @@ func hookSecret(hook *configs.Webhook) (string, error) {
 	return secret, err
 }
 
-func knowsSecret(header http.Header, payload []byte, secret string) bool {
+func sameSecret(given, want string) bool {
+	return hmac.Equal([]byte(digest(given)), []byte(digest(want)))
+}
+
+func sendsSecret(header http.Header, secret string) bool {
+	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, "Bearer") && sameSecret(strings.TrimSpace(token), secret) || sameSecret(header.Get("X-Gitlab-Token"), secret)
+}
+
+func sign(payload []byte, secret string) string {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write(payload)
-	same := func(given, want string) bool { return hmac.Equal([]byte(digest(given)), []byte(digest(want))) }
-	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && same(strings.TrimSpace(token), secret) || same(header.Get("X-Gitlab-Token"), secret) ||
-		same(header.Get("X-Hub-Signature-256"), "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
+}
+
+// hookCalls counts the calls under way. The zero value is ready to use.
+type hookCalls struct {
+	mu     sync.Mutex
+	byHook map[string]int
+}
+
+func (c *hookCalls) enter(hook string) (leave func(), err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byHook[hook] == maxHookCalls {
+		return nil, fault.Busy.Errorf("this webhook has %d calls under way, which is the limit; retry shortly", maxHookCalls)
+	} else if c.byHook == nil {
+		c.byHook = map[string]int{}
+	}
+	c.byHook[hook]++
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.byHook[hook]--
+	}, nil
 }

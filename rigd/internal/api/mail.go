@@ -76,6 +76,10 @@ func (a *API) routeMail() {
 		awaiting(func(ctx context.Context, c grant.Holder, id string, wait time.Duration) (client.Sent, error) {
 			return wireSent(a.Agora.Reply(ctx, c, id, wait))
 		}))
+	handle(a, operation("POST /v1/messages/{id}/reply", "take-reply", "Look for the reply to a message, and mark it as handled"),
+		awaiting(func(ctx context.Context, c grant.Holder, id string, wait time.Duration) (client.Sent, error) {
+			return wireSent(a.Agora.TakeReply(ctx, c, id, wait))
+		}))
 	handle(a, operation("GET /v1/messages/{id}", "message", "Get a message, and how far it has come"),
 		func(ctx context.Context, c caller, in *byID) (client.Message, error) {
 			m, err := a.Agora.Message(ctx, c.Holder, in.ID)

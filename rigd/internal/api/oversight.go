@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rig/rig/agora"
 	"github.com/rig/rig/internal/event"
@@ -46,7 +47,7 @@ func (a *API) verify(ctx context.Context, in *verifyInput) (client.Audit, error)
 	if _, err := fmt.Sscanf(in.Head, "%15d:%s", &witness.Seq, &witness.Hash); in.Head != "" && in.Head != "0:" && (err != nil || witness.Seq < 1) {
 		return client.Audit{}, fault.Invalid.Errorf("%.100q is not a head; pass SEQ:HASH as an earlier verification gave it", in.Head)
 	}
-	v, err := ledger.Verify(ctx, a.Fleet.Shared, witness)
+	v, err := ledger.Verify(ctx, a.Fleet.Shared, witness, time.Now())
 	if err == nil && in.Head != "" && witness.Seq < v.Checkpoint.Seq {
 		err = fault.Conflict.Errorf("entry %d is before the checkpoint at %d, so that head cannot be checked; retention drops only what is over 400 days or a million entries old",
 			witness.Seq, v.Checkpoint.Seq)

@@ -113,7 +113,7 @@ func (a *API) claim(ctx context.Context, in *body[client.Bid]) (*reply[*client.C
 func wireTask(t agora.Task) client.Task {
 	out := client.Task{
 		ID: t.ID, Queue: t.Queue, Title: t.Title, Body: t.Body, Attachments: wireAttachments(t.Attachments), State: string(t.State), Reason: t.Reason,
-		Priority: t.Priority, Creator: t.Creator, Claimant: t.Claimant, Parent: t.Parent, Needs: t.Needs, Review: t.Review, Notify: t.Notify,
+		Priority: t.Priority, Creator: t.Creator, About: t.About, Claimant: t.Claimant, Parent: t.Parent, Needs: t.Needs, Review: t.Review, Notify: t.Notify,
 		Attempt: t.Attempt, Failures: t.Failures, MaxAttempts: t.MaxAttempts,
 		Checkpoint: raw(t.Checkpoint), Result: raw(t.Result), ResultAttachments: wireAttachments(t.ResultAttachments),
 		CreatedAt: t.CreatedAt, ReadyAt: t.ReadyAt, Deadline: t.Deadline, ExpiresAt: t.ExpiresAt, ClosedAt: t.ClosedAt, Trace: t.Trace,

@@ -82,17 +82,22 @@ func (d *daemon) bridged(ctx context.Context, source *store.Store) (int64, error
 type endedRuns struct {
 	wake chan struct{}
 	mu   sync.Mutex
-	runs []string
+	runs []endedRun
 }
 
-func (e *endedRuns) add(run string) {
+type endedRun struct {
+	id        string
+	onPurpose bool
+}
+
+func (e *endedRuns) add(run string, onPurpose bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.runs = append(e.runs, run)
+	e.runs = append(e.runs, endedRun{run, onPurpose})
 	nudge(e.wake)
 }
 
-func (e *endedRuns) take() []string {
+func (e *endedRuns) take() []endedRun {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	runs := slices.Clone(e.runs)
@@ -103,7 +108,7 @@ func (e *endedRuns) take() []string {
 // settleRuns ends the requests of runs that are over, and lets go of all that they held.
 // What cannot be let go before rigd exits comes back when its time runs out.
 func (d *daemon) settleRuns(ctx context.Context) {
-	for left := []string(nil); ; {
+	for left := []endedRun(nil); ; {
 		var retry <-chan time.Time
 		if len(left) > 0 {
 			retry = time.After(settleRetry)
@@ -117,7 +122,7 @@ func (d *daemon) settleRuns(ctx context.Context) {
 		last := ctx.Err() != nil
 		left = append(left, d.ended.take()...)
 		left = left[max(0, len(left)-maxUnsettled):]
-		for d.api.Recheck(); len(left) > 0 && d.agora.ReleaseRun(context.WithoutCancel(ctx), left[0]) == nil; {
+		for d.api.Recheck(); len(left) > 0 && d.agora.ReleaseRun(context.WithoutCancel(ctx), left[0].id, left[0].onPurpose) == nil; {
 			left = left[1:]
 		}
 		if last {

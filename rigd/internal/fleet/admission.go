@@ -149,7 +149,12 @@ func (f *Fleet) register(ctx context.Context, member Member, mayCopy bool) (regi
 		if err := f.carry(ctx); err != nil {
 			return false, err
 		}
-		statements = append(statements, f.inheritance(ctx, v, counters)...)
+		if len(v.Hosts) > 0 {
+			if err := f.narrowHalts(ctx); err != nil {
+				return false, err
+			}
+		}
+		statements = slices.Concat(statements, f.inheritance(ctx, v, counters), f.ownHalts())
 	}
 	err = f.Store.Commit(ctx, statements...)
 	return err == nil, err

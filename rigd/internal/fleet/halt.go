@@ -132,7 +132,7 @@ func (f *Fleet) SpreadHalts(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		if others := slices.DeleteFunc(f.Others(), func(h Host) bool { return !f.Alive(h) }); len(others) > 0 && f.Shared.Outage() != nil {
+		if others := slices.DeleteFunc(f.Others(), func(h Host) bool { return !f.Alive(h) }); len(others) > 0 && f.Shared.Outage() != nil && f.Membership.Get().Fleet != "" {
 			_ = f.compare(ctx, others[rand.IntN(len(others))]) // another will answer
 		}
 	}
@@ -160,4 +160,32 @@ func (f *Fleet) publishHalts(ctx context.Context) (wrote bool, err error) {
 	}
 	err = f.Store.Commit(ctx, append(statements, store.Increment(haltsVersion))...)
 	return err == nil, err
+}
+
+// narrowHalts makes the orders that a host was given while it was alone fit for a fleet that it joins, where
+// "the whole fleet" means more. What was halted here stays so, entity by entity, and nothing else is ordered.
+func (f *Fleet) narrowHalts(ctx context.Context) error {
+	f.Recorder.Flush(ctx)
+	f.halts.mu.Lock()
+	defer f.halts.mu.Unlock()
+	narrowed, statements := halt.Orders{}, []store.Statement{halt.Clear()}
+	for name := range f.View().Specs {
+		if o, halted := f.halts.known.Of(name); halted {
+			o.Target = name
+			narrowed[name], statements = o, append(statements, o.Save())
+		}
+	}
+	err := f.Host.Commit(ctx, statements...)
+	if err == nil {
+		f.halts.known = narrowed
+	}
+	return err
+}
+
+// ownHalts returns the statements that give a fleet's store the orders whose entries came with this host's ledger.
+func (f *Fleet) ownHalts() (statements []store.Statement) {
+	for _, o := range f.Halts() {
+		statements = append(statements, o.Save(), store.Increment(haltsVersion))
+	}
+	return statements
 }
