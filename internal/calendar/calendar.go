@@ -69,7 +69,7 @@ func parseFields(fields []string) (*cron.SpecSchedule, error) {
 	parser := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom)
 	schedule, err := parser.Parse(text)
 	if err != nil && strings.Contains(err.Error(), "option") { // one of the library's, which Rig does not offer
-		return nil, fmt.Errorf("L, W, H and # are not supported; %s", form)
+		return nil, fmt.Errorf("it uses L, W, H or #, which are not supported; %s", form)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w; %s", err, form)
 	}
