@@ -156,7 +156,7 @@ entities:
 	contains(t, h.instance("newcomer").Reason+h.instance("rover").Reason, "not registered", "waiting for its lease")
 	contains(t, h.ctl("memory", "spool", "pinned")+h.ctl("events"), "first", "second", "waiting", "host.store_lost", "(stale")
 	contains(t, h.ctl("memory", "search", "pinned", "--stale"), "before", "(stale")
-	refused(t, got(operator.Restart(t.Context(), "pinned", nil)).err, 503, "only look, stop and spool")
+	refused(t, got(operator.Restart(t.Context(), "pinned", nil)).err, 503, "only look, stop, halt and spool")
 	got(operator.Stop(t.Context(), "pinned", nil)).must(t)
 	exits := len(h.events("entity.exited", "pinned"))
 
