@@ -16,6 +16,7 @@ test:
 	$(GO) test $(RACE) -count=1 -timeout 15m ./...
 	@[ -n "$(RACE)" ] || echo "Skipped: the race detector, which needs a C compiler."
 	@command -v "$(RQLITED)" >/dev/null || echo "Skipped: every test on rqlite and of a fleet, since rqlited is not on PATH and RQLITED does not name it."
+	@bwrap --unshare-all --ro-bind / / --proc /proc true 2>/dev/null || echo "Skipped: the sandbox, which needs bubblewrap and user namespaces."
 	@[ "$$RIG_TEST_FLEET" != skip ] || echo "Skipped: every test on rqlite and of a fleet, since RIG_TEST_FLEET is skip."
 
 # The tests that need a real rqlited. They run one package at a time, since each starts a cluster.

@@ -129,6 +129,7 @@ func checkEntity(s *section, e Entity) {
 	}
 	checkCapabilities(s, e.Capabilities)
 	checkGovernance(s, e)
+	checkSandbox(s, e)
 }
 
 func checkEnvironment(s *section, p Process) {

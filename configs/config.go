@@ -20,6 +20,8 @@ type Config struct {
 	Watchdog Watchdog     `yaml:"watchdog" doc:"How often the host looks at its agents and at itself."`
 	Bridge   []BridgeRule `yaml:"bridge" doc:"Which events are posted on which topics. Default: what needs a person goes to ops."`
 	Entities []Entity     `yaml:"entities" doc:"The agents."`
+
+	Sources Sources `yaml:"-"`
 }
 
 // TLS is the API's listener for other machines.

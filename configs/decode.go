@@ -40,7 +40,7 @@ func (d decoder) decode(n *yaml.Node, key string, v reflect.Value, tag reflect.S
 		return
 	}
 	switch kind := v.Kind(); {
-	case kind == reflect.Pointer && (isNull(n) || isOff(n)):
+	case kind == reflect.Pointer && (isNull(n) && v.Type() != reflect.TypeFor[*Sandbox]() || isOff(n)): // a bare "sandbox:" still confines
 		v.SetZero()
 	case kind == reflect.Pointer:
 		if v.IsNil() {
@@ -106,7 +106,9 @@ func (d decoder) decodeStruct(n *yaml.Node, parent string, v reflect.Value, else
 func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range t.Fields() {
-		if name := field.Tag.Get("yaml"); name != ",inline" {
+		if name := field.Tag.Get("yaml"); name == "-" {
+			continue
+		} else if name != ",inline" {
 			fields[name] = field
 			continue
 		}

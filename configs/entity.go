@@ -47,6 +47,8 @@ type Process struct {
 	EnvFiles []Path            `yaml:"env_files" doc:"Files of NAME=value lines, read at each start."`
 	PassEnv  []string          `yaml:"pass_env" doc:"Variables to copy from rigd's own environment."`
 	Secrets  map[string]Path   `yaml:"secrets" doc:"Variables whose values are the contents of files, read at each start and masked in logs."`
+	// Left out of JSON when absent, so that the digest of a run without one stays as it is.
+	Sandbox *Sandbox `yaml:"sandbox" json:",omitempty" doc:"Confines all that is executed for the entity. Default: off."`
 }
 
 // Logs bounds the output that is kept.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -159,12 +160,16 @@ func (l *loader) readIncludes(host *section) {
 	for i, pattern := range patterns {
 		files, err := l.match(pattern)
 		host.check(item("include", i), err)
+		l.config.Sources.addPattern(l.main.dir, pattern)
 		for _, file := range files {
 			if !read[file] {
 				read[file] = true
 				l.readIncluded(file)
 			}
 		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(read)) {
+		l.config.Sources.Files = append(l.config.Sources.Files, Path(file))
 	}
 }
 

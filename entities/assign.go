@@ -16,6 +16,8 @@ type Assignment struct {
 	Specs  []configs.Entity // every instance of a pinned one runs, and those of a movable one that are leased
 	Leases []Lease
 	Halts  halt.Orders
+	// Private is hidden from sandboxes.
+	Private configs.Private
 	// Replica is the host's own rqlited, or nil. It is restarted when ReplicaRevision changes,
 	// and for no other change of its spec.
 	Replica         *configs.Entity
@@ -33,6 +35,7 @@ func (h *Host) apply(a Assignment, inherited map[slot]inheritance) {
 	if h.closing {
 		return
 	}
+	h.sandboxes.private.Store(&a.Private)
 	leases, wanted := map[slot]Lease{}, map[slot]bool{}
 	for _, l := range a.Leases {
 		leases[slot{l.Entity, l.Instance}] = l
@@ -84,7 +87,7 @@ func (h *Host) want(at slot, p *plan, past inheritance) {
 
 func (h *Host) plans(a Assignment) (plans []*plan) {
 	for _, spec := range append(slices.Clone(a.Specs), h.canary()) {
-		p := &plan{spec: spec, digest: h.digest(spec)}
+		p := &plan{spec: spec, digest: h.digest(spec) + h.sandboxes.digestOf(spec.Process)}
 		if order, halted := a.Halts.Of(spec.Name); halted && !ident.IsSelfCheck(spec.Name) {
 			p.hold = order.String()
 		}

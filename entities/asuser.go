@@ -13,9 +13,9 @@ import (
 	"github.com/rig/rig/entities/internal/wire"
 )
 
-// AsUser runs this very program with some arguments as the entity's user, and returns what it
-// printed. It is for Rig's own work on an entity's files, which starts no further process and so needs no keeper.
-func AsUser(ctx context.Context, spec *configs.Entity, input []byte, args ...string) ([]byte, error) {
+// AsUser runs this very program with some arguments as the entity's user and in its sandbox, and returns what it
+// printed. It is for Rig's own work on an entity's files, which leaves no process behind and so needs no keeper.
+func (h *Host) AsUser(ctx context.Context, spec *configs.Entity, input []byte, args ...string) ([]byte, error) {
 	var order wire.Order
 	if err := becomeUser(spec.Process.User, &order, map[string]string{}); err != nil {
 		return nil, err
@@ -24,6 +24,9 @@ func AsUser(ctx context.Context, spec *configs.Entity, input []byte, args ...str
 	var complaint bytes.Buffer
 	command.Dir, command.Env, command.Stdin, command.Stderr = "/", []string{}, bytes.NewReader(input), &complaint
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Credential: order.Credential()}
+	if err := h.confineOwn(spec, command, order); err != nil {
+		return nil, err
+	}
 	runtime.LockOSThread() // the signal comes when the thread that started it ends
 	defer runtime.UnlockOSThread()
 	output, err := command.Output()

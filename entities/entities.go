@@ -67,6 +67,8 @@ type Host struct {
 	site     *keeper.Site
 	launches chan struct{}
 
+	sandboxes sandboxes
+
 	life    context.Context //nolint:containedctx // bounds the supervisors, which outlive any call
 	end     context.CancelFunc
 	running sync.WaitGroup

@@ -27,12 +27,15 @@ const (
 )
 
 // Check reports what would stop an entity from starting now, given rigd's environment.
-func Check(spec configs.Entity, environ []string) error {
+func Check(spec configs.Entity, environ []string, private configs.Private) error {
 	if spec.Instances == 0 {
 		return nil
 	}
-	_, err := prepare(spec.Process, environ)
-	return err
+	order, err := prepare(spec.Process, environ)
+	if err != nil {
+		return err
+	}
+	return checkSandbox(&spec, order, environ, private)
 }
 
 // Secrets returns what would be masked in the output of a run that started now, as far as it can be read.

@@ -59,7 +59,12 @@ func (h *Host) launch(at slot, p *plan, current *atomic.Pointer[plan], until tim
 	}
 	run := h.newRun(k, label{Entity: at.entity, Instance: at.instance, Digest: p.digest, Epoch: p.epoch})
 	run.plan, run.until, order.Until = current, until, until
-	if err := run.start(order); err != nil {
+	if err = h.confine(&p.spec, &order); err == nil {
+		err = run.start(order)
+	} else {
+		h.site.Discard(k)
+	}
+	if err != nil {
 		h.site.Forget(k.Run)
 		return nil, fmt.Errorf("cannot start %s: %w", at.entity, err)
 	}
@@ -100,6 +105,9 @@ func (h *Host) Exec(ctx context.Context, spec *configs.Entity, instance int, com
 	process := spec.Process
 	process.Command = command
 	order, err := prepare(process, h.opts.Environ)
+	if err == nil {
+		err = h.confine(spec, &order)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -29,10 +29,11 @@ type host struct {
 	name      string
 	dir, ip   string
 	url       string
-	settings  string   // leads every configuration
-	env       []string // rigd's own
-	program   string   // in place of the rigd that was built
-	namespace int      // the pid whose network namespace it is in, if not the test's
+	settings  string              // leads every configuration
+	env       []string            // rigd's own
+	program   string              // in place of the rigd that was built
+	namespace int                 // the pid whose network namespace it is in, if not the test's
+	user      *syscall.Credential // that of rigd, if not the test's
 	rig       *client.Client
 
 	daemon *exec.Cmd
@@ -104,6 +105,7 @@ func (h *host) launch() {
 	defer log.Close()
 	daemon, exited := h.command("rigd", "--config", "rig.yaml"), make(chan struct{})
 	daemon.Path, daemon.Stderr = cmp.Or(h.program, daemon.Path), log
+	daemon.SysProcAttr.Credential = h.user
 	if h.namespace != 0 {
 		daemon.Args = append([]string{"nsenter", "-n", "-t", strconv.Itoa(h.namespace), daemon.Path}, daemon.Args[1:]...)
 		daemon.Path = got(exec.LookPath("nsenter")).must(h.t)

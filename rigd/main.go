@@ -36,6 +36,9 @@ SIGHUP reloads. SIGTERM exits and leaves the agents running. SIGINT stops them t
 `
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == entities.SandboxArgument {
+		os.Exit(entities.ServeSandbox(os.Args[2:]))
+	}
 	if len(os.Args) == 2 && os.Args[1] == daemon.FilePlanArgument {
 		if err := fileplan.Serve(os.Stdin, os.Stdout); err != nil {
 			fmt.Fprintln(os.Stderr, err)
@@ -125,8 +128,9 @@ func check(path string, config *configs.Config) error {
 	if err := daemon.Check(config); err != nil {
 		return err
 	}
+	private := config.Private()
 	for _, spec := range config.Entities {
-		if err := entities.Check(spec, os.Environ()); err != nil {
+		if err := entities.Check(spec, os.Environ(), private); err != nil {
 			fmt.Fprintf(os.Stderr, "warning: %s could not start now: %s\n", spec.Name, term.Line(err.Error()))
 		}
 	}

@@ -92,7 +92,7 @@ func (s *Site) New() (*Keeper, error) {
 		if p, ok := proc.Read(k.process.Pid); ok && !p.Dead() && !p.Stopped() && !k.IsDone() {
 			return k, nil
 		}
-		s.discard(k)
+		s.Discard(k)
 	default:
 	}
 	return s.spawn(wire.KeepRun)
@@ -117,7 +117,7 @@ func (s *Site) stockSpare() {
 		case <-s.life.Done():
 			select {
 			case k := <-s.spare:
-				s.discard(k)
+				s.Discard(k)
 			default:
 			}
 			return
@@ -131,8 +131,8 @@ func (s *Site) stockSpare() {
 	}
 }
 
-// discard ends a keeper that was never started.
-func (s *Site) discard(k *Keeper) {
+// Discard ends a keeper that was never started.
+func (s *Site) Discard(k *Keeper) {
 	k.Detach()
 	_ = k.process.Kill()
 	_, _ = k.process.Wait()

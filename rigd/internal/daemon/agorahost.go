@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/rig/rig/configs"
-	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/fileplan"
 	"github.com/rig/rig/internal/halt"
 	"github.com/rig/rig/rigd/internal/roster"
@@ -31,9 +30,9 @@ func (h agoraHost) Exec(ctx context.Context, spec *configs.Entity, command confi
 	return h.d.entities.Exec(ctx, spec, 0, command)
 }
 
-func (agoraHost) Files(ctx context.Context, spec *configs.Entity, r fileplan.Request) (result fileplan.Result, err error) {
+func (h agoraHost) Files(ctx context.Context, spec *configs.Entity, r fileplan.Request) (result fileplan.Result, err error) {
 	request, _ := json.Marshal(r) // plain data always marshals
-	answer, err := entities.AsUser(ctx, spec, request, FilePlanArgument)
+	answer, err := h.d.entities.AsUser(ctx, spec, request, FilePlanArgument)
 	if err != nil {
 		return result, err
 	} else if err := json.Unmarshal(answer, &result); err != nil {

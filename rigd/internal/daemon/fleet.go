@@ -121,7 +121,9 @@ func (d *daemon) openFleet(ctx context.Context, c *configs.Config) (err error) {
 	d.fleet, err = fleet.Open(ctx, c, fleet.Options{
 		Membership: d.membership, Store: d.direct, Shared: d.shared, Schemas: sharedSchemas(), Host: d.host, Recorder: d.recorder,
 		Tokens: d.tokens, Mesh: d.mesh, Address: d.address, Cluster: d.rqlite, Former: d.former, Log: d.Log,
-		Check:    func(spec configs.Entity) error { return entities.Check(spec, os.Environ()) },
+		Check: func(spec configs.Entity) error {
+			return entities.Check(spec, os.Environ(), d.roster.Config().Private())
+		},
 		Drained:  func() bool { return d.spool.Waiting() == 0 },
 		Handover: agora.ReleaseLease,
 		Nudge:    func() { d.gossip(hint{Fleet: true}) },

@@ -31,7 +31,7 @@ func (d *daemon) Reload(ctx context.Context) (client.Reloaded, error) {
 	}
 	d.fleet.Declare(next)
 	d.watchdog.SetInterval(next.Watchdog.Interval.Duration())
-	changes := difference(before.Entities, next.Entities)
+	changes := difference(before.Entities, next.Entities, next.Private())
 	registering, cancel := context.WithTimeout(ctx, contactWait)
 	defer cancel()
 	if err := d.fleet.Sync(registering); err != nil && d.shared.Remote() {
@@ -92,7 +92,7 @@ func fixedSettings(c *configs.Config) []setting {
 	}
 }
 
-func difference(before, after []configs.Entity) client.Reloaded {
+func difference(before, after []configs.Entity, private configs.Private) client.Reloaded {
 	changes := client.Reloaded{Added: []string{}, Changed: []string{}, Removed: []string{}}
 	left := map[string]*configs.Entity{}
 	for i := range before {
@@ -107,7 +107,7 @@ func difference(before, after []configs.Entity) client.Reloaded {
 			delete(left, spec.Name)
 			continue
 		}
-		if err := entities.Check(spec, os.Environ()); err != nil && !spec.Movable() {
+		if err := entities.Check(spec, os.Environ(), private); err != nil && !spec.Movable() {
 			changes.Warnings = append(changes.Warnings, fmt.Sprintf("%s cannot start now: %s", spec.Name, strings.ToValidUTF8(err.Error(), "\uFFFD")))
 		}
 		delete(left, spec.Name)

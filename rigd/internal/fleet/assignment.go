@@ -76,6 +76,7 @@ func (f *Fleet) assignment() Assignment {
 			a.Specs = append(a.Specs, *spec)
 		}
 	}
+	a.Private = a.Config.Private(a.Known...)
 	if f.displaced.Load() {
 		a.Specs, a.Leases = nil, nil
 	}
