@@ -28,6 +28,14 @@ const (
 
 // Check reports what would stop an entity from starting now, given rigd's environment.
 func Check(spec configs.Entity, environ []string, private configs.Private) error {
+	return new(Checker).Check(spec, environ, private)
+}
+
+// Checker is for checks that are repeated. It does not try a sandbox again that it has seen work.
+type Checker struct{ sandboxes sandboxes }
+
+// Check is like the function [Check].
+func (c *Checker) Check(spec configs.Entity, environ []string, private configs.Private) error {
 	if spec.Instances == 0 {
 		return nil
 	}
@@ -35,7 +43,8 @@ func Check(spec configs.Entity, environ []string, private configs.Private) error
 	if err != nil {
 		return err
 	}
-	return checkSandbox(&spec, order, environ, private)
+	c.sandboxes.private.Store(&private)
+	return c.sandboxes.confine(&spec, &order, environ)
 }
 
 // Secrets returns what would be masked in the output of a run that started now, as far as it can be read.

@@ -43,12 +43,6 @@ func (h *Host) confine(spec *configs.Entity, order *wire.Order) error {
 	return h.sandboxes.confine(spec, order, h.opts.Environ)
 }
 
-func checkSandbox(spec *configs.Entity, order wire.Order, environ []string, private configs.Private) error {
-	var s sandboxes
-	s.private.Store(&private)
-	return s.confine(spec, &order, environ)
-}
-
 func (s *sandboxes) confine(spec *configs.Entity, order *wire.Order, environ []string) error {
 	if spec.Process.Sandbox == nil {
 		return nil

@@ -156,9 +156,12 @@ entities:
 func TestNotifyIsHeardFromASandbox(t *testing.T) {
 	asEachUser(t, `
 entities:
-  - {name: boxed, command: [puppet, notify], sandbox: {read_only: [$BIN]}}`, func(t *testing.T, h *host) {
+  - {name: boxed, command: [puppet, notify], sandbox: {read_only: [$BIN]}, wedge: {grace: 0s, silent_for: 2s, progress: [notify]}}
+  - {name: mute, command: [puppet], after: [boxed], wedge: {grace: 0s, silent_for: 2500ms}}`, func(t *testing.T, h *host) {
 		h.start()
-		eventually(t, "its progress is known", func() bool { return h.instance("boxed").LastProgressAt != nil })
+		pid := h.pid("boxed")
+		h.awaitEvents("entity.wedged", "mute", 1)
+		h.keeps("boxed", pid)
 	})
 }
 
@@ -175,7 +178,7 @@ entities:
 	h.write("plan.json", `{"steps": [{"op": "write", "path": "work/note", "content": "written"}]}`)
 	h.start()
 	h.awaitGauge("ada", "blind", "1")
-	h.fails("rigctl plans dry-run peek.json --entity ada", "owner.token")
+	h.fails("rigctl plans dry-run peek.json --entity ada", "read-only file system")
 	h.ctl("plans", "apply", h.id("plans", "propose", "plan.json", "--entity", "ada"))
 	eventually(t, "the plan is applied", func() bool { return h.read("work/note") == "written" })
 }

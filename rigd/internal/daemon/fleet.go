@@ -118,11 +118,12 @@ func fleetSecret(c *configs.Config) (mesh.Secret, error) {
 
 // openFleet is the last step that can refuse a start.
 func (d *daemon) openFleet(ctx context.Context, c *configs.Config) (err error) {
+	var checker entities.Checker
 	d.fleet, err = fleet.Open(ctx, c, fleet.Options{
 		Membership: d.membership, Store: d.direct, Shared: d.shared, Schemas: sharedSchemas(), Host: d.host, Recorder: d.recorder,
 		Tokens: d.tokens, Mesh: d.mesh, Address: d.address, Cluster: d.rqlite, Former: d.former, Log: d.Log,
 		Check: func(spec configs.Entity) error {
-			return entities.Check(spec, os.Environ(), d.roster.Config().Private())
+			return checker.Check(spec, os.Environ(), d.roster.Config().Private())
 		},
 		Drained:  func() bool { return d.spool.Waiting() == 0 },
 		Handover: agora.ReleaseLease,
