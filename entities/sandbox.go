@@ -20,7 +20,7 @@ import (
 	"github.com/rig/rig/entities/internal/wire"
 )
 
-// SandboxArgument, as rigd's first, makes it a helper of a sandbox. It must then call [ServeSandbox].
+// SandboxArgument makes rigd a helper of a sandbox, if it comes first. It must then call [ServeSandbox].
 const SandboxArgument = sandbox.Argument
 
 // ServeSandbox takes the arguments after [SandboxArgument], and returns the exit status.

@@ -157,7 +157,7 @@ func TestNotifyIsHeardFromASandbox(t *testing.T) {
 	asEachUser(t, `
 entities:
   - {name: boxed, command: [puppet, notify], sandbox: {read_only: [$BIN]}, wedge: {grace: 0s, silent_for: 2s, progress: [notify]}}
-  - {name: mute, command: [puppet], after: [boxed], wedge: {grace: 0s, silent_for: 2500ms}}`, func(t *testing.T, h *host) {
+  - {name: mute, command: [puppet], after: [boxed], wedge: {grace: 0s, silent_for: 2500ms}}`, func(_ *testing.T, h *host) {
 		h.start()
 		pid := h.pid("boxed")
 		h.awaitEvents("entity.wedged", "mute", 1)
@@ -170,15 +170,18 @@ func TestProbesAndFilePlansAreConfinedToo(t *testing.T) {
 entities:
   - name: ada
     command: [sleep, "600"]
-    sandbox: {read_only: [$BIN], writable: [.]}
+    sandbox: {read_only: [$BIN, kept/ref], writable: [.]}
     file_roots: [.]
     policy: {rules: [{action: rig.files, decision: allow}]}
     capabilities: [{name: blind, within: 10m, probe: {exec: "! cat data/owner.token && rigctl inbox"}}]`)
 	h.write("peek.json", `{"steps": [{"op": "delete", "path": "data/owner.token"}]}`)
+	h.write("pinned.json", `{"steps": [{"op": "write", "path": "kept/note", "content": ""}]}`)
+	h.write("kept/ref/file", "")
 	h.write("plan.json", `{"steps": [{"op": "write", "path": "work/note", "content": "written"}]}`)
 	h.start()
 	h.awaitGauge("ada", "blind", "1")
 	h.fails("rigctl plans dry-run peek.json --entity ada", "read-only file system")
+	h.fails("rigctl plans dry-run pinned.json --entity ada", "a plan of its own")
 	h.ctl("plans", "apply", h.id("plans", "propose", "plan.json", "--entity", "ada"))
 	eventually(t, "the plan is applied", func() bool { return h.read("work/note") == "written" })
 }

@@ -5,6 +5,7 @@ package fileplan
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 
@@ -149,8 +150,15 @@ func (t *tree) writable(name string) error {
 	if err := errors.Join(unix.Fstat(fd(dir), &here), unix.Fstat(fd(t.root), &root), unix.Faccessat(fd(dir), ".", unix.W_OK, unix.AT_EACCESS)); err != nil {
 		return fmt.Errorf("the directory %q cannot be changed: %w; give this user write access", name, err)
 	}
-	if here.Dev != root.Dev {
-		return fmt.Errorf("%q is on another file system than the root; give it a plan of its own", name)
+	if here.Dev != root.Dev || mountOf(dir) != mountOf(t.root) {
+		return fmt.Errorf("%q is on another file system or mount than the root; give it a plan of its own", name)
 	}
 	return nil
+}
+
+// mountOf tells apart two mounts of one file system, as a sandbox has them, since no rename crosses those either.
+func mountOf(dir *os.File) uint64 {
+	var stat unix.Statx_t
+	_ = unix.Statx(fd(dir), "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &stat) // an old kernel leaves zero
+	return stat.Mnt_id
 }

@@ -26,7 +26,7 @@ import (
 	"github.com/rig/rig/configs"
 )
 
-// Argument, as rigd's first, makes it one of the helpers.
+// Argument makes rigd one of the helpers, if it comes first.
 const Argument = "--sandbox-helper"
 
 // The helpers, as the second argument.
