@@ -90,7 +90,7 @@ func (a *app) root() *cobra.Command {
 		{"Memory and mail:", []*cobra.Command{a.memory(), a.send(), a.reply(), a.inbox(), a.board(), a.attachments()}},
 		{"Work:", []*cobra.Command{a.tasks(), a.locks(), a.schedules(), a.trace()}},
 		{"Oversight:", []*cobra.Command{a.approvals(), a.plans(), a.effects(), a.budgets(), a.audit(), a.halt(), a.resume(), a.halts()}},
-		{"From inside an agent:", []*cobra.Command{a.beat(), a.prove()}},
+		{"From inside an agent:", []*cobra.Command{a.beat(), a.prove(), a.mcp()}},
 		{"This host:", []*cobra.Command{a.initConfig(), a.reload(), a.shutdown()}},
 		{"The fleet:", []*cobra.Command{a.hosts(), a.fleet(), a.apply(), a.specs(), a.remove(), a.tokens(), a.contexts()}},
 	} {

@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
@@ -124,9 +125,10 @@ type request struct {
 	method, path string
 	query        query
 	body         any
-	stream       io.Reader // JSON Lines, in place of a body; it cannot be sent twice
-	content      []byte    // bytes of any kind, in place of a body
-	repeatable   bool      // harmless to apply twice, so it needs no key
+	stream       io.Reader   // JSON Lines, in place of a body; it cannot be sent twice
+	content      []byte      // bytes of any kind, in place of a body
+	repeatable   bool        // harmless to apply twice, so it needs no key
+	rpc          http.Header // the headers of a JSON-RPC message, whose refusal in JSON is an answer too
 }
 
 func call[T any](ctx context.Context, c *Client, r request) (result T, err error) {
@@ -208,6 +210,7 @@ func (c *Client) attempt(ctx context.Context, r request, body []byte, key string
 			sent.Header.Set("Idempotency-Key", key)
 		}
 	}
+	maps.Copy(sent.Header, r.rpc)
 	response, err := c.HTTP.Do(sent)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return unreachable{failure.Err}
@@ -215,7 +218,7 @@ func (c *Client) attempt(ctx context.Context, r request, body []byte, key string
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode < http.StatusMultipleChoices {
+	if response.StatusCode < http.StatusMultipleChoices || r.rpc != nil && response.Header.Get("Content-Type") == "application/json" {
 		return read(response.Body)
 	}
 	problem := &Problem{}

@@ -107,6 +107,7 @@ func New(s Services) *API {
 	a.routeSpecs()
 	a.routeTokens()
 	a.routeWatchers()
+	a.routeMCP()
 	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "rig_http_requests_total", Help: "Requests answered, by status."}, []string{"code"})
 	s.Metrics.MustRegister(requests)
 	a.Handler = promhttp.InstrumentHandlerCounter(requests, http.HandlerFunc(a.serve))

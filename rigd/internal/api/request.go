@@ -46,16 +46,16 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 		a.noRoute(w, r)
 		return
 	}
-	if strings.HasPrefix(r.URL.Path, hooksPath) || !strings.HasPrefix(r.URL.Path, "/v1/") && isLocal(r) { // a webhook has a secret of its own
+	if r.URL.Path == mcpPath || strings.HasPrefix(r.URL.Path, hooksPath) || !strings.HasPrefix(r.URL.Path, "/v1/") && isLocal(r) { // MCP checks the token itself, and a webhook has a secret of its own
 		a.mux.ServeHTTP(w, r)
 		return
 	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		a.problem(r.Context(), fault.Unauthenticated.Errorf(`there is no token; send "Authorization: Bearer TOKEN"`)).write(w)
+	token, err := bearer(r)
+	if err != nil {
+		a.problem(r.Context(), err).write(w)
 		return
 	}
-	ctx, leave, err := a.admit(r.Context(), identity.Hash(strings.TrimSpace(token)))
+	ctx, leave, err := a.admit(r.Context(), identity.Hash(token))
 	if err != nil {
 		a.problem(r.Context(), err).write(w)
 		return
@@ -72,6 +72,14 @@ func (a *API) dispatch(ctx context.Context, w http.ResponseWriter, r *http.Reque
 		return
 	}
 	a.mux.ServeHTTP(w, r.WithContext(ctx))
+}
+
+func bearer(r *http.Request) (string, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return "", fault.Unauthenticated.Errorf(`there is no token; send "Authorization: Bearer TOKEN"`)
+	}
+	return strings.TrimSpace(token), nil
 }
 
 // isLocal reports whether a request came over loopback or the Unix socket.

@@ -1,0 +1,29 @@
+package mcp
+
+import (
+	"context"
+
+	"github.com/rig/rig/rigd/client"
+)
+
+type reportInput struct {
+	Capability string `json:"capability,omitempty" jsonschema:"One that your spec declares."`
+	unkeyed
+}
+
+func report() tool[reportInput] {
+	return tool[reportInput]{
+		name: "report", title: "Report progress and proof", impact: adds,
+		about: "Tell Rig's watchdog that you are working.",
+		verbs: []verb[reportInput]{
+			{"beat", "", "", "this run is making progress, and is not stuck",
+				func(ctx context.Context, rig *client.Client, _ reportInput) (result, error) {
+					return done(rig.Beat(ctx))
+				}},
+			{"proof", "capability", "", "you have just done what the capability stands for, from end to end; say so only if you have",
+				func(ctx context.Context, rig *client.Client, in reportInput) (result, error) {
+					return done(rig.Prove(ctx, in.Capability))
+				}},
+		},
+	}
+}
