@@ -35,5 +35,8 @@ func (c *Client) MCP(ctx context.Context, message []byte, header http.Header) (a
 		}
 		return nil
 	})
+	if err != nil && StatusOf(err) == 0 {
+		err = fmt.Errorf("%w; the outcome is unknown, so look before you repeat a write", err)
+	}
 	return answers, err
 }

@@ -132,7 +132,7 @@ func workLooks() []verb[lookInput] {
 			func(ctx context.Context, rig *client.Client, in lookInput) (result, error) {
 				return answer(rig.Reservations(ctx, in.records()))
 			}},
-		{"capabilities", "", "entity limit cursor", "what has to be proved, and its last proof",
+		{"capabilities", "", "entity limit cursor", "what has to be proved, and its last proof; it needs the status grant",
 			func(ctx context.Context, rig *client.Client, in lookInput) (result, error) {
 				return answer(rig.Capabilities(ctx, in.Entity, in.page()))
 			}},
