@@ -151,7 +151,7 @@ func TestMCPRefusesInTheAPIsWordsAndExplainsBadInput(t *testing.T) {
 		ada.refuses(c[0], c[1], c[2])
 	}
 	const blanks = `{"do": "post", "topic": "news", "body": "x", "to": "", "wait": null, "priority": 0, "receipts": [], "idempotency_key": "k"}`
-	if ada.id("mail", blanks) != ada.id("mail", blanks) {
+	if first := ada.id("mail", blanks); first != ada.id("mail", blanks) {
 		t.Error("a write with a key was made twice")
 	}
 }

@@ -78,10 +78,10 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, token string, mes
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	v := &visit{server: s, token: token, key: r.Header.Get("Idempotency-Key"), trace: r.Header.Get("Traceparent"), ended: ctx.Done()}
-	switch {
-	case e.Method == "notifications/cancelled":
+	switch e.Method {
+	case "notifications/cancelled":
 		s.calls.cancel(callID{token, string(e.Params.RequestID)})
-	case e.Method == "tools/call":
+	case "tools/call":
 		defer s.calls.add(callID{token, string(e.ID)}, cancel)()
 	}
 	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))

@@ -41,7 +41,7 @@ type verb[In input] struct {
 // input is a struct that embeds [reading], [writing] or [unkeyed].
 type input interface {
 	prepare(context.Context) context.Context
-	present(result) ([]string, error)
+	wanted() reading // zero for the whole result
 }
 
 // reading is part of the input of a tool that only reads.
@@ -52,13 +52,7 @@ type reading struct {
 
 func (reading) prepare(ctx context.Context) context.Context { return ctx }
 
-func (r reading) present(out result) ([]string, error) {
-	if r.Part == "" && r.Offset == 0 {
-		return out.bounded(), nil
-	}
-	text, err := out.part(r.Part, r.Offset)
-	return []string{text}, err
-}
+func (r reading) wanted() reading { return r }
 
 // writing is part of the input of a tool that changes something.
 type writing struct {
@@ -72,7 +66,7 @@ func (w writing) prepare(ctx context.Context) context.Context {
 	return client.WithIdempotencyKey(ctx, w.IdempotencyKey)
 }
 
-func (writing) present(out result) ([]string, error) { return out.bounded(), nil }
+func (writing) wanted() reading { return reading{} }
 
 // unkeyed is part of the input of a tool whose changes are harmless twice. It drops the request's key, so that a beat waits for no store.
 type unkeyed struct{}
@@ -81,7 +75,7 @@ func (unkeyed) prepare(ctx context.Context) context.Context {
 	return client.WithIdempotencyKey(ctx, "")
 }
 
-func (unkeyed) present(out result) ([]string, error) { return out.bounded(), nil }
+func (unkeyed) wanted() reading { return reading{} }
 
 // add does not use the SDK's typed tools. They pass the arguments through float64, which would
 // change a number in an action that the API must either keep exact or refuse.
@@ -117,7 +111,11 @@ func (t tool[In]) call(v *visit, arguments []byte) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return in.present(out)
+	if wanted := in.wanted(); wanted != (reading{}) {
+		text, err := out.part(wanted.Part, wanted.Offset)
+		return []string{text}, err
+	}
+	return out.bounded(), nil
 }
 
 func (t tool[In]) description() string {
