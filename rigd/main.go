@@ -23,6 +23,7 @@ import (
 	"github.com/rig/rig/internal/fileplan"
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/term"
+	"github.com/rig/rig/rigd/internal/agentcli"
 	"github.com/rig/rig/rigd/internal/daemon"
 )
 
@@ -45,6 +46,9 @@ func main() {
 			os.Exit(1)
 		}
 		return
+	}
+	if len(os.Args) == 3 && os.Args[1] == agentcli.Argument {
+		os.Exit(agentcli.Main(os.Args[2]))
 	}
 	// Before anything slow, since the default action of each is to end the process.
 	signals := make(chan os.Signal, 8)
