@@ -28,7 +28,7 @@ test-fleet:
 
 # The tests that run the real Claude Code and Codex, where they can reach only loopback. RECORD=1 rewrites the
 # streams that "make test" replays. The first go command fetches the modules, which cannot be done in there.
-AGENT_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestAgents' .)))
+AGENT_TESTS = $(sort $(dir $(shell grep -rl --include='*_test.go' 'agenttest\.Require' .)))
 test-agents:
 	@for cli in claude codex; do command -v $$cli >/dev/null || { echo "$$cli is not on PATH; see docs/runtimes.md." >&2; exit 1; }; done
 	@unshare --map-root-user --net ip link set lo up || { echo "Cannot make a network namespace; that needs unshare, ip and user namespaces." >&2; exit 1; }

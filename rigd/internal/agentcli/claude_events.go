@@ -117,8 +117,10 @@ func (c *claude) system(e claudeEvent) {
 			}
 		}
 	case "background_tasks_changed":
-		// A command in the background is not waited for: it may be a server.
-		c.background = slices.ContainsFunc(e.Tasks, func(t claudeTask) bool { return t.Type != "local_bash" })
+		// A command or a monitor in the background is not waited for: it may never end.
+		c.background = slices.ContainsFunc(e.Tasks, func(t claudeTask) bool {
+			return strings.HasSuffix(t.Type, "_agent") || strings.HasSuffix(t.Type, "_workflow")
+		})
 		c.delegated = c.delegated || c.background
 	case "api_retry":
 		class, reason := claudeClass(e.Error, e.ErrorStatus), "the model's API failed: "+e.Error

@@ -57,6 +57,9 @@ func (r *run) watch(ctx context.Context) {
 		r.stop()
 	}
 	r.readUntil(drainGrace, func() bool { return r.process.lines == nil })
+	if ctx.Err() != nil {
+		r.conclude(Failed, signalled) // a keeper signals the whole tree, so the CLI may have gone first
+	}
 	r.conclude(Failed, r.lastWords())
 	r.approvals.close()
 	r.cli.close()
