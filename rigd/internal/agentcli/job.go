@@ -14,7 +14,7 @@ import (
 	"github.com/rig/rig/configs"
 )
 
-// Argument, followed by a Job as JSON, makes rigd run Main and exit with its result.
+// Argument makes rigd run Main on the next one, a Job as JSON, and exit with its result.
 const Argument = "--drive-agent"
 
 // Job describes one run.

@@ -22,12 +22,12 @@ func TestOnlyAWholeLineIsAReport(t *testing.T) {
 }
 
 func TestAWaitingCLIsOwnCPUIsNoWork(t *testing.T) {
-	for percent, want := range map[time.Duration]bool{0: true, 1: true, 10: false, 100: false} {
+	for percent, want := range map[int]bool{0: true, 1: true, 10: false, 100: false} {
 		start := time.Unix(0, 0)
 		s, stalled := silence{limit: time.Minute, since: start}, false
 		for passed := time.Duration(0); passed < 90*time.Second && !stalled; passed += time.Second {
 			now := start.Add(passed)
-			if stalled = s.due(now) && s.stalled(now, sample{cpu: passed * percent / 100}); stalled && passed < s.limit {
+			if stalled = s.due(now) && s.stalled(now, sample{cpu: passed / 100 * time.Duration(percent)}); stalled && passed < s.limit {
 				t.Errorf("stalled after only %s", passed)
 			}
 		}

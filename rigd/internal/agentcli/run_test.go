@@ -51,29 +51,23 @@ func TestOneThatLingersSucceedsAndIsReaped(t *testing.T) {
 	})
 }
 
-func TestSilence(t *testing.T) {
-	for name, c := range map[string]struct {
-		class string
-		lines []string
-	}{
-		"stalls":                     {Stalled, []string{"exec sleep 600"}},
-		"of a command does not":      {Succeeded, []string{"{", echo(commanded), "sleep 2; } & wait", echo(succeeded)}},
-		"after a command's end does": {Stalled, []string{echo(commanded), "exec sleep 600"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			job := script("", c.lines...)
-			job.StallAfter = time.Second
-			newPlace(t).run(t, job).is(c.class)
-		})
-	}
-}
-
-func TestSilenceAfterARefusalIsThatRefusal(t *testing.T) {
+func TestSilenceIsAStallUnlessSomethingExplainsIt(t *testing.T) {
 	t.Parallel()
-	job := script("codex", echo(`{"type":"error","message":"Reconnecting... 1/5 (last status: 429 Too Many Requests)"}`), "exec sleep 600")
-	job.StallAfter = time.Second
-	newPlace(t).run(t, job).is(RateLimited)
+	const refused = `{"type":"error","message":"Reconnecting... 1/5 (last status: 429 Too Many Requests)"}`
+	classes := map[*driver]string{} // all at once, since they only wait
+	for class, jobs := range map[string][]Job{
+		Stalled:     {script("", "exec sleep 600"), script("", echo(commanded), "exec sleep 600")},
+		Succeeded:   {script("", "{", echo(commanded), "sleep 2; } & wait", echo(succeeded))},
+		RateLimited: {script("codex", echo(refused), "exec sleep 600")},
+	} {
+		for _, job := range jobs {
+			job.StallAfter = time.Second
+			classes[newPlace(t).start(t, job, "Go.")] = class
+		}
+	}
+	for d, class := range classes {
+		d.wait().is(class)
+	}
 }
 
 func TestTermIsPassedOnAndTheSpendIsLeft(t *testing.T) {
