@@ -82,8 +82,12 @@ func (a *Agora) checkHops(ctx context.Context, caller grant.Holder, next link) e
 		return nil
 	}
 	why := fmt.Sprintf(`%s was stopped after %d hops, which looks like a loop; see "rigctl trace %s"`, caller.Name, limit, next.trace)
+	chain := next.trace
+	if v := visitOf(ctx); v.trace != "" { // the caller may name a fresh trace for each try
+		chain = cmp.Or(v.cause(a.now(), "", v.trace).trace, chain)
+	}
 	err := a.store.CommitRepeatable(ctx,
-		store.SQL(`INSERT INTO loops VALUES (?, ?) ON CONFLICT DO NOTHING`, next.trace, a.now()),
+		store.SQL(`INSERT INTO loops VALUES (?, ?) ON CONFLICT DO NOTHING`, chain, a.now()),
 		ifChanged(journal.New(within(ctx, next.trace), event.MessageLooped, caller.Name, note{Reason: why})))
 	return cmp.Or(err, fault.Conflict.Errorf("%s; mail to a person still goes through, and agora.max_hops sets the limit", why))
 }

@@ -17,6 +17,8 @@ const (
 	// attemptTimeout is short so that a frozen node costs one attempt, not the whole of patience.
 	attemptTimeout = time.Second
 	resendPause    = 50 * time.Millisecond
+	// maxScans is how many patient reads run at once. The others wait, so that quick reads always find a connection.
+	maxScans = maxReaders / 2
 )
 
 type patientKey struct{}
@@ -83,6 +85,14 @@ func (s *Store) read(ctx context.Context, level Level, query Statement) ([][]any
 	}
 	if o != nil && (level == Current || !o.replica) {
 		return nil, o.err
+	}
+	if ctx.Value(patientKey{}) != nil {
+		select {
+		case s.scans <- struct{}{}:
+			defer func() { <-s.scans }()
+		case <-ctx.Done():
+			return nil, s.describe("read", ctx.Err())
+		}
 	}
 	s.reads.Add(1)
 	rows, err := s.engine.query(ctx, level, query)

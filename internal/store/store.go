@@ -49,6 +49,7 @@ type Store struct {
 	name   string
 	engine engine
 	queue  chan *batch
+	scans  chan struct{} // the patient reads that are under way
 	stop   context.CancelFunc
 	done   chan struct{}
 
@@ -62,7 +63,7 @@ type Store struct {
 
 func start(name string, e engine) *Store {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Store{name: name, engine: e, queue: make(chan *batch, maxQueued), stop: stop, done: make(chan struct{})}
+	s := &Store{name: name, engine: e, queue: make(chan *batch, maxQueued), scans: make(chan struct{}, maxScans), stop: stop, done: make(chan struct{})}
 	go s.commitGroups(ctx)
 	return s
 }
