@@ -54,6 +54,7 @@ type Agora struct {
 
 	inboxes, topics, queues signals
 	subjects                signals    // all else that can be waited for
+	listener                func(Hint) // may be nil
 	hint                    func(Hint) // nil on one host
 }
 

@@ -47,15 +47,16 @@ type Approval struct {
 	ExpiresAt         time.Time
 	Plan              *Plan // if it is a file plan
 
-	hops int
+	hops  int
+	quiet bool
 }
 
-const approvalColumns = `id, entity, state, type, digest, decider, reason, task, trace, hops, created_at, expires_at, attachments, preview, action,
+const approvalColumns = `id, entity, state, type, digest, decider, reason, task, trace, hops, quiet, created_at, expires_at, attachments, preview, action,
 	(SELECT json_object('Host', host, 'State', state, 'Reason', reason) FROM plans WHERE plans.id = approvals.id)`
 
 func (p *Approval) columns() []any {
 	return []any{
-		&p.ID, &p.Entity, &p.State, &p.Type, &p.Digest, &p.Decider, &p.Reason, &p.Task, &p.Trace, &p.hops, &p.CreatedAt, &p.ExpiresAt,
+		&p.ID, &p.Entity, &p.State, &p.Type, &p.Digest, &p.Decider, &p.Reason, &p.Task, &p.Trace, &p.hops, &p.quiet, &p.CreatedAt, &p.ExpiresAt,
 		store.JSON(&p.Attachments), &p.Preview, &p.Action, store.JSON(&p.Plan),
 	}
 }
@@ -75,6 +76,7 @@ type Proposal struct {
 	Preview     string
 	Attachments []Attachment
 	ExpiresIn   time.Duration
+	Quiet       bool // the entity waits for the decision, and wants no mail of it
 }
 
 // Propose records an action. The entity's policy approves or denies it at once, or leaves it pending for a person.
@@ -131,8 +133,8 @@ func (a *Agora) insertApproval(ctx context.Context, id string, spec *configs.Ent
 		room = hasRoom(spec.Name, spec.Inbox)
 	}
 	return append([]store.Statement{
-		store.SQL(`INSERT INTO approvals (id, entity, state, type, digest, task, trace, hops, created_at, expires_at, closed_at, bytes, reason, attachments, preview, action)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, spec.Name, state, act.kind, act.digest, visitOf(ctx).task(), at.trace, at.hops,
+		store.SQL(`INSERT INTO approvals (id, entity, state, type, digest, task, trace, hops, quiet, created_at, expires_at, closed_at, bytes, reason, attachments, preview, action)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, spec.Name, state, act.kind, act.digest, visitOf(ctx).task(), at.trace, at.hops, p.Quiet,
 			now, now.Add(cmp.Or(p.ExpiresIn, defaultApprovalLife)), closed, len(p.Preview)+len(act.text), why, listed(p.Attachments), p.Preview, act.text),
 		store.Guard("few", `(SELECT count(*) FROM approvals WHERE entity = ? AND state IN ('pending', 'approved')) <= ?`, spec.Name, maxUnsettled), room,
 	}, append(record(ctx, what, spec.Name, note{ID: id, Reason: fmt.Sprintf("%s, %s: %s", id, act, why)}, act.digest), attach(id, p.Attachments, grant.Grant{Verb: grant.Actions, Target: spec.Name})...)...)
@@ -241,7 +243,7 @@ func (a *Agora) moveApproval(ctx context.Context, p Approval, from store.Stateme
 			to, orNull(by), reason, to, a.now(), p.ID).Join(from),
 		store.Changed("open"),
 	}, record(ctx, event.Type("approval."+to), p.Entity, note{ID: p.ID, Reason: p.ID + " " + news}, p.Digest)...)
-	if by == p.Entity {
+	if by == p.Entity || p.quiet {
 		return statements
 	}
 	at, body := link{p.Trace, p.hops + 1}, fmt.Sprintf("Approval %s %s.", p.ID, news)
@@ -256,8 +258,8 @@ func (a *Agora) moveApproval(ctx context.Context, p Approval, from store.Stateme
 
 func (a *Agora) expireApprovals(ctx context.Context, now time.Time) error {
 	late, err := store.Select(ctx, a.store, store.Current,
-		store.SQL(`SELECT id, entity, digest, trace, hops FROM approvals WHERE`).Join(first("approvals", `closed_at IS NULL`, "expires_at", now)),
-		func(p *Approval) []any { return []any{&p.ID, &p.Entity, &p.Digest, &p.Trace, &p.hops} })
+		store.SQL(`SELECT id, entity, digest, trace, hops, quiet FROM approvals WHERE`).Join(first("approvals", `closed_at IS NULL`, "expires_at", now)),
+		func(p *Approval) []any { return []any{&p.ID, &p.Entity, &p.Digest, &p.Trace, &p.hops, &p.quiet} })
 	var statements []store.Statement
 	var news Hint
 	for _, p := range late {

@@ -176,11 +176,15 @@ func (a *Agora) Complete(ctx context.Context, caller grant.Holder, p Progress) (
 
 // Fail ends a claim as a failed attempt. The task opens again after its backoff, unless that was its last.
 func (a *Agora) Fail(ctx context.Context, caller grant.Holder, p Progress) (Task, error) {
-	m := move{verb: fail, set: p.saved(false).Append(`, ready_at = ? + min(backoff << min(failures, 20), ?)`, a.now(), maxBackoff)}
+	m := move{verb: fail, set: p.saved(false).Append(`,`).Join(backOff(a.now()))}
 	if p.Reason = cmp.Or(p.Reason, "its claimant gave no reason"); p.Final {
 		m.verb = giveUp
 	}
 	return a.endClaim(ctx, caller, p, m)
+}
+
+func backOff(now time.Time) store.Statement {
+	return store.SQL(`ready_at = ? + min(backoff << min(failures, 20), ?)`, now, maxBackoff)
 }
 
 // Yield gives a task back without using up an attempt. It opens again at once, or when its subtasks are finished.

@@ -73,23 +73,27 @@ func (a *Agora) Send(ctx context.Context, caller grant.Holder, l Letter) (string
 			return "", nil, err
 		}
 		next := a.nextLink(ctx, answered)
-		if _, err := a.host.Spec(l.To); err == nil { // a person ends a loop
+		var answerable store.Statement
+		if spec, err := a.host.Spec(l.To); err == nil { // a person ends a loop
 			if err := a.checkHops(ctx, caller, next); err != nil {
 				return "", nil, err
+			}
+			if own, err := a.host.Inbox(caller.Name); err == nil && spec.Mode == configs.OnDemand && l.Kind != "response" {
+				answerable = store.GuardThat("answerable", withinLimits(caller.Name, own))
 			}
 		}
 		m := Message{Letter: l, ID: ident.New(), From: caller.Name, Trace: next.trace, Hops: next.hops}
 		if m.Attachments, err = a.attachable(ctx, caller, l.Attachments); err != nil {
 			return "", nil, err
 		}
-		return m.ID, slices.Concat(a.deliver(ctx, m, limits), []store.Statement{hasRoom(l.To, limits)},
+		return m.ID, slices.Concat(a.deliver(ctx, m, limits), []store.Statement{hasRoom(l.To, limits), answerable},
 			attach(m.ID, m.Attachments, grant.Grant{Verb: grant.Inbox, Target: l.To}, grant.Grant{Verb: grant.Inbox, Target: caller.Name})), nil
 	})
 	if store.Tripped(err, "room") {
 		return "", noRoom(l.To, limits)
 	}
 	a.announce(Hint{Inboxes: []string{l.To}}) // even after an error, since the letter may be there all the same
-	return id, refusals{"attached": errDetached()}.of(err)
+	return id, refusals{"attached": errDetached(), "answerable": noRoomForAnswer(caller.Name)}.of(err)
 }
 
 func (l Letter) check() error {
@@ -137,7 +141,11 @@ func (a *Agora) notify(ctx context.Context, to, kind, id string, at link, body s
 
 // hasRoom guards that an inbox is within its limits.
 func hasRoom(name string, limits configs.Inbox) store.Statement {
-	return store.Guard("room", `NOT EXISTS (SELECT 1 FROM inboxes WHERE name = ? AND (open + dead > ? OR bytes > ?))`, name, limits.MaxMessages, limits.MaxBytes)
+	return store.GuardThat("room", withinLimits(name, limits))
+}
+
+func withinLimits(name string, limits configs.Inbox) store.Statement {
+	return store.SQL(`NOT EXISTS (SELECT 1 FROM inboxes WHERE name = ? AND (open + dead > ? OR bytes > ?))`, name, limits.MaxMessages, limits.MaxBytes)
 }
 
 func noRoom(name string, limits configs.Inbox) error {

@@ -23,12 +23,17 @@ type Hint struct {
 // SendHints has send called with each hint. Call it before any other method. send must not block.
 func (a *Agora) SendHints(send func(Hint)) { a.hint = send }
 
+// Listen has heed called with the hints of every host, this one too. Call it before any other method. heed must not block.
+func (a *Agora) Listen(heed func(Hint)) { a.listener = heed }
+
 // Heed wakes this host's readers for a hint from another.
 func (a *Agora) Heed(h Hint) {
 	a.inboxes.wake(h.Inboxes...)
 	a.topics.wake(h.Topics...)
 	a.queues.wake(h.Queues...)
-	a.subjects.wake(h.Subjects...)
+	if a.subjects.wake(h.Subjects...); a.listener != nil {
+		a.listener(h)
+	}
 }
 
 // announce wakes the readers on every host.

@@ -30,7 +30,7 @@ func (a *Agora) answering(ctx context.Context, caller grant.Holder, l *Letter) (
 }
 
 // Reply returns a message and the first reply to it, waiting for one, and takes nothing. A reply is later
-// mail to the sender that names the message, or is from its recipient on its thread and names no other.
+// mail to the sender that names the message, is from its recipient on its thread and names no other, or answers the batch that it was in.
 func (a *Agora) Reply(ctx context.Context, caller grant.Holder, id string, wait time.Duration) (request Message, reply *Message, err error) {
 	if request, err = a.Message(ctx, caller, id); err != nil {
 		return request, nil, err
@@ -41,8 +41,8 @@ func (a *Agora) Reply(ctx context.Context, caller grant.Holder, id string, wait 
 		if request, err = a.Message(ctx, caller, id); err != nil {
 			return false, time.Time{}, err
 		}
-		replies, _, err := a.messages(ctx, store.SQL(`seq > ? AND +recipient = ? AND state != 'delayed' AND (reply_to = ? OR reply_to = '' AND sender = ? AND thread = nullif(?, ''))`,
-			request.seq, request.From, id, request.To, request.Thread), store.Page{Limit: 1})
+		replies, _, err := a.messages(ctx, store.SQL(`seq > ? AND +recipient = ? AND state != 'delayed' AND (reply_to = ? OR reply_to = '' AND sender = ? AND thread = nullif(?, '')
+			OR about = (SELECT 'run/' || delivery FROM messages WHERE id = ?))`, request.seq, request.From, id, request.To, request.Thread, id), store.Page{Limit: 1})
 		if len(replies) > 0 {
 			reply = &replies[0]
 		}

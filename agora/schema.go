@@ -48,6 +48,7 @@ func mailTables() []string {
 			delivery TEXT, holder TEXT, lease TEXT, closed_at INTEGER, attachments TEXT, body TEXT NOT NULL) STRICT`,
 		`CREATE INDEX messages_by_inbox ON messages (recipient, state, priority DESC, seq)`,
 		`CREATE INDEX messages_by_delivery ON messages (delivery) WHERE delivery IS NOT NULL`,
+		`CREATE INDEX messages_by_thread ON messages (thread) WHERE thread != ''`,
 		`CREATE INDEX messages_by_holder ON messages (holder) WHERE holder IS NOT NULL`,
 		`CREATE INDEX messages_on_last_try ON messages (visible_at) WHERE ` + onLastTry,
 		`CREATE INDEX messages_delayed ON messages (visible_at) WHERE state = 'delayed'`,
@@ -147,7 +148,7 @@ func governanceTables() []string {
 		// decider is a person, or empty for the policy.
 		`CREATE TABLE approvals (
 			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, entity TEXT NOT NULL, state TEXT NOT NULL, type TEXT NOT NULL,
-			digest TEXT NOT NULL, task TEXT NOT NULL, trace TEXT NOT NULL, hops INTEGER NOT NULL, created_at INTEGER NOT NULL,
+			digest TEXT NOT NULL, task TEXT NOT NULL, trace TEXT NOT NULL, hops INTEGER NOT NULL, quiet INTEGER NOT NULL, created_at INTEGER NOT NULL,
 			expires_at INTEGER NOT NULL, closed_at INTEGER, bytes INTEGER NOT NULL, decider TEXT NOT NULL DEFAULT '', reason TEXT NOT NULL,
 			attachments TEXT, preview TEXT NOT NULL, action TEXT NOT NULL) STRICT`,
 		`CREATE INDEX approvals_by_entity ON approvals (entity, state)`,
@@ -190,7 +191,7 @@ func Carried() []store.Table {
 		{Name: "locks", Columns: "id, name, owner, fence, holder, lease, term, expires_at"},
 		{Name: "schedules", Columns: scheduleColumns, Replace: true},
 		{Name: "reservations", Columns: "id, entity, unit, amount, state, task, trace, at, closed_at, purses, note"},
-		{Name: "approvals", Columns: "id, entity, state, type, digest, task, trace, hops, created_at, expires_at, closed_at, bytes, decider, reason, attachments, preview, action"},
+		{Name: "approvals", Columns: "id, entity, state, type, digest, task, trace, hops, quiet, created_at, expires_at, closed_at, bytes, decider, reason, attachments, preview, action"},
 		{Name: "plans", Columns: "id, host, state, due_at, tries, reason"},
 		{Name: "effects", Replace: true,
 			Columns: "id, entity, operation, state, digest, trace, hops, holder, lease, reservation, amount, at, due_at, closed_at, tries, bytes, reason, receipt, action"},

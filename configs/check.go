@@ -20,7 +20,7 @@ import (
 const maxCapabilities = 64 // of one entity
 
 func checkHost(s *section, c *Config) {
-	if !checkRequired(s, "", reflect.ValueOf(Config{TLS: c.TLS, Store: c.Store, Loom: c.Loom, Bridge: c.Bridge})) {
+	if !checkRequired(s, "", reflect.ValueOf(Config{TLS: c.TLS, Store: c.Store, Loom: c.Loom, Bridge: c.Bridge, Accounts: c.Accounts})) {
 		return
 	}
 	s.check("host", ident.CheckName(c.Host))
@@ -37,6 +37,7 @@ func checkHost(s *section, c *Config) {
 	checkStore(s, c.Store.Rqlite)
 	checkFleet(s, c.Fleet, c.Store.Rqlite)
 	checkLoom(s, c.Loom)
+	checkAccounts(s, c.Accounts)
 	for i, rule := range c.Bridge {
 		s.check(item("bridge", i)+".topic", ident.CheckName(rule.Topic))
 		for j, pattern := range rule.Events {
@@ -129,6 +130,7 @@ func checkEntity(s *section, e Entity) {
 	}
 	checkCapabilities(s, e.Capabilities)
 	checkGovernance(s, e)
+	checkWork(s, e)
 	checkSandbox(s, e)
 }
 

@@ -17,6 +17,8 @@ type Config struct {
 	Fleet    Fleet        `yaml:"fleet" doc:"How this host finds and talks to the others."`
 	Loom     Loom         `yaml:"loom" doc:"The memory store as a whole: its budget, models and shared spaces."`
 	Agora    Agora        `yaml:"agora" doc:"Limits on mail, tasks and attachments."`
+	MaxRuns  int          `yaml:"max_runs" min:"1" max:"5000" doc:"On-demand runs at one time on this host; the rest wait their turn. Default: 32."`
+	Accounts []Account    `yaml:"accounts" doc:"Limits on the entities that share a model login or key."`
 	Watchdog Watchdog     `yaml:"watchdog" doc:"How often the host looks at its agents and at itself."`
 	Bridge   []BridgeRule `yaml:"bridge" doc:"Which events are posted on which topics. Default: what needs a person goes to ops."`
 	Entities []Entity     `yaml:"entities" doc:"The agents."`
@@ -59,9 +61,11 @@ func defaultConfig(dir string) Config {
 		Fleet:    Fleet{Lease: DefaultLease},
 		Loom:     Loom{Every: Duration(time.Minute)},
 		Agora:    DefaultAgora(),
+		MaxRuns:  32,
 		Watchdog: Watchdog{Interval: Duration(5 * time.Second)},
 		Bridge: []BridgeRule{{Topic: "ops", Events: []string{
 			"entity.wedged", "entity.quarantined", "capability.lost", "message.looped", "schedule.failing", "approval.proposed", "effect.unknown", "plan.stuck",
+			"entity.held", "account.held",
 		}}},
 	}
 }

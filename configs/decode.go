@@ -192,7 +192,10 @@ func decodeNumber(text string, v reflect.Value, tag reflect.StructTag) error {
 		return err
 	}
 	// Tags are constants that a test parses, so their errors need no handling here.
-	if least, _ := parseNumber(tag.Get("min"), v.Type()); n < least && (n != 0 || tag.Get("off") == "") {
+	least, _ := parseNumber(tag.Get("min"), v.Type())
+	if n == 0 && tag.Get("off") == "word" { // zero could as well mean "none at all"
+		return fmt.Errorf("%s is ambiguous; write off for no limit, or at least %s", text, tag.Get("min"))
+	} else if n < least && (n != 0 || tag.Get("off") == "") {
 		return fmt.Errorf("%s is too small; the least is %s", text, tag.Get("min"))
 	}
 	if most, _ := parseNumber(tag.Get("max"), v.Type()); n > most && tag.Get("max") != "" {

@@ -7,17 +7,19 @@ type Mode string
 
 // The modes.
 const (
-	Service  Mode = "service"  // kept running
-	External Mode = "external" // no process here, just a token
+	Service  Mode = "service"   // kept running
+	OnDemand Mode = "on-demand" // started by its work
+	External Mode = "external"  // no process here, just a token
 )
 
 // Entity is a named agent's spec.
 type Entity struct {
 	Name    string `yaml:"name" required:"true" doc:"Unique among entities and people."`
-	Mode    Mode   `yaml:"mode" enum:"service,external" doc:"service is kept running; external has no process, only a token. Default: service."`
-	Runtime string `yaml:"runtime" enum:"command" doc:"What runs the agent. Default: command."`
+	Mode    Mode   `yaml:"mode" enum:"service,on-demand,external" doc:"service is kept running; on-demand is started by mail and tasks; external has no process, only a token. Default: service, and on-demand for claude and codex."`
+	Runtime string `yaml:"runtime" enum:"command,claude,codex" doc:"What runs the agent. Default: command."`
 
 	Process   Process  `yaml:",inline"`
+	Work      Work     `yaml:",inline"`
 	Instances int      `yaml:"instances" min:"0" max:"1000" doc:"How many copies run, across the fleet. Default: 1."`
 	Hosts     []string `yaml:"hosts" doc:"The hosts among which it may move. Default: pinned to this host."`
 	Lease     Duration `yaml:"lease" min:"2s" max:"1h" doc:"For an entity that may move. Default: fleet.lease."`
@@ -41,7 +43,7 @@ type Entity struct {
 // Process is the part of a spec that says what is executed, and as whom.
 type Process struct {
 	Command  Command           `yaml:"command" doc:"A list is executed as is; a string goes to /bin/sh -c."`
-	Dir      Path              `yaml:"dir" doc:"Working directory. Default: that of the file which declares the entity."`
+	Dir      Path              `yaml:"dir" doc:"Working directory. One with {instance} in it is made for each instance. Default: that of the file which declares the entity."`
 	User     string            `yaml:"user" doc:"USER or USER:GROUP, by name or number. rigd must be root. Default: rigd's own."`
 	Env      map[string]string `yaml:"env" doc:"Environment variables, taken literally."`
 	EnvFiles []Path            `yaml:"env_files" doc:"Files of NAME=value lines, read at each start."`
@@ -83,7 +85,8 @@ type Capability struct {
 func DefaultEntity() Entity {
 	return Entity{
 		Mode:      Service,
-		Runtime:   "command",
+		Runtime:   RuntimeCommand,
+		Work:      defaultWork(),
 		Instances: 1,
 		StopGrace: Duration(10 * time.Second),
 		Logs:      Logs{MaxBytes: 200 << 20},

@@ -148,6 +148,7 @@ func (l *loader) readEntity(doc document, n *yaml.Node, index int) {
 			s.fail(key, "an external entity has no process; remove this key, or the mode")
 		}
 	}
+	completeWork(s, &e, func(key string) bool { return lookup(n, key) != nil })
 	l.config.Entities, l.sections = append(l.config.Entities, e), append(l.sections, s)
 }
 

@@ -140,7 +140,19 @@ func TestProblemsNameFileLineKeyAndRemedy(t *testing.T) {
 		{scout + "logs: {max_bytes: '1,5GB'}", `logs.max_bytes: "1,5GB" is not a size`},
 		{scout + "instances: 1.5", `instances: "1.5" is not a whole number`},
 		{scout + "instances: 1001", "instances: 1001 is too large; the most is 1000"},
-		{scout + "mode: cron", `mode: "cron" is not available; use one of service, external`},
+		{scout + "mode: cron", `mode: "cron" is not available; use one of service, on-demand, external`},
+		{scout + "queues: [a]", "queues: this key is for an entity that is started by its work"},
+		{scout + "mode: on-demand\n    model: big", "model: this key is for the runtimes claude and codex"},
+		{scout + "mode: on-demand\n    input: body\n    instructions: x", "instructions: with input: body a run gets nothing but the body"},
+		{scout + "mode: on-demand\n    queues: [a]\n    grants: [inbox]", "queues[0]: the entity may not claim these tasks"},
+		{scout + "mode: on-demand\n    caps: {usd_per_day: 5}", "caps: Rig cannot see what a command spends"},
+		{scout + "mode: on-demand\n    caps: {runs_per_hour: 0}", "caps.runs_per_hour: 0 is ambiguous; write off"},
+		{scout + "runtime: claude", "command: Rig adds arguments to the command of claude"},
+		{"defaults: {caps: {usd_per_month: 5}}\nentities: [{name: a, runtime: codex}]", "caps: codex reports tokens and no cost"},
+		{"entities: [{name: a, runtime: codex, prices: {input: 1}}]", "prices: give both input and output"},
+		{"entities: [{name: a, runtime: claude, mode: service}]", "mode: claude does one job and exits"},
+		{"entities: [{name: a, runtime: codex, command: [codex, --yolo], policy: {mode: propose}}]", "command: --yolo would undo the mode propose"},
+		{"accounts: [{name: a, max_runs: 1}, {name: a, max_runs: 2}]", "accounts[1].name: there is already an account"},
 		{scout + "mode: external", "rig.yaml:3: entities[scout].command: an external entity has no process"},
 		{scout + "wedge: {cpu: {above: 0.9}}", "wedge.cpu.above: 0.9 is ambiguous as a percentage"},
 		{scout + "wedge: {rss: {above: 512}}", "wedge.rss.above: 512 is too small; the least is 1MiB"},
@@ -193,7 +205,7 @@ func TestAFaultInAnIncludedFileNamesThatFile(t *testing.T) {
 }
 
 func TestEverySettingInTheStarterCanBeSwitchedOn(t *testing.T) {
-	if c := mustLoad(t, t.TempDir(), "rig.yaml", strings.ReplaceAll(Starter(), "#~ ", "")); len(c.Entities) != 2 {
+	if c := mustLoad(t, t.TempDir(), "rig.yaml", strings.ReplaceAll(Starter(), "#~ ", "")); len(c.Entities) != 3 {
 		t.Errorf("%d entities", len(c.Entities))
 	}
 }

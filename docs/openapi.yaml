@@ -1,5 +1,69 @@
 components:
   schemas:
+    Account:
+      additionalProperties: false
+      properties:
+        entities:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        held:
+          enum:
+            - rate_limited
+            - needs_login
+          type: string
+        max_runs:
+          description: As this host has it configured; null for no limit.
+          format: int64
+          type:
+            - integer
+            - "null"
+        name:
+          type: string
+        reason:
+          type: string
+        retry_at:
+          description: When one run may try again.
+          format: date-time
+          type: string
+        runs:
+          description: Under way, across the fleet.
+          format: int64
+          type: integer
+        since:
+          format: date-time
+          type: string
+        waiting:
+          description: The entities that wait for a run, in order.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - name
+        - entities
+        - runs
+        - max_runs
+        - waiting
+      type: object
+    Accounts:
+      additionalProperties: false
+      properties:
+        accounts:
+          items:
+            $ref: "#/components/schemas/Account"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - accounts
+      type: object
     Application:
       additionalProperties: false
       properties:
@@ -417,6 +481,21 @@ components:
         - spent
         - reserved
       type: object
+    Costs:
+      additionalProperties: false
+      properties:
+        costs:
+          items:
+            $ref: "#/components/schemas/Spend"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - costs
+      type: object
     Created:
       additionalProperties: false
       properties:
@@ -673,6 +752,54 @@ components:
       required:
         - events
         - resume_cursor
+      type: object
+    Exec:
+      additionalProperties: false
+      properties:
+        boot:
+          description: The caller's /proc/sys/kernel/random/boot_id, which shows that it is on the daemon's machine.
+          type: string
+        command:
+          items:
+            type: string
+          maxItems: 1000
+          minItems: 1
+          type: array
+        instance:
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+        - command
+        - boot
+      type: object
+    Execution:
+      additionalProperties: false
+      properties:
+        args:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        dir:
+          type: string
+        env:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        path:
+          type: string
+        user:
+          $ref: "#/components/schemas/User"
+          description: Absent for the daemon's own.
+      required:
+        - path
+        - args
+        - env
+        - dir
       type: object
     Explanation:
       additionalProperties: false
@@ -1059,6 +1186,7 @@ components:
         mode:
           enum:
             - service
+            - on-demand
             - external
           type: string
         name:
@@ -1180,6 +1308,89 @@ components:
           type: string
       required:
         - expires_at
+      type: object
+    Job:
+      additionalProperties: false
+      properties:
+        account:
+          type: string
+        cost_usd:
+          description: Null if it is not known.
+          format: double
+          type:
+            - number
+            - "null"
+        ended_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        entity:
+          type: string
+        host:
+          type: string
+        instance:
+          format: int64
+          type: integer
+        messages:
+          format: int64
+          type: integer
+        model:
+          type: string
+        outcome:
+          description: Absent until it is settled.
+          enum:
+            - succeeded
+            - failed
+            - stalled
+            - rate_limited
+            - needs_login
+            - over_budget
+            - timed_out
+            - stopped
+            - lost
+            - not_started
+          type: string
+        reason:
+          type: string
+        run:
+          type: string
+        started_at:
+          format: date-time
+          type: string
+        task:
+          type: string
+        tokens:
+          $ref: "#/components/schemas/TokenCount"
+          description: Absent if they are not known.
+        trace:
+          type: string
+      required:
+        - run
+        - entity
+        - instance
+        - host
+        - account
+        - started_at
+        - ended_at
+        - messages
+        - trace
+        - cost_usd
+      type: object
+    Jobs:
+      additionalProperties: false
+      properties:
+        jobs:
+          items:
+            $ref: "#/components/schemas/Job"
+          type:
+            - array
+            - "null"
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - jobs
       type: object
     Joining:
       additionalProperties: false
@@ -2014,6 +2225,22 @@ components:
       required:
         - posts
       type: object
+    Prompt:
+      additionalProperties: false
+      properties:
+        resumes:
+          description: The run would resume a session of its CLI.
+          type: boolean
+        text:
+          type: string
+        waiting:
+          description: It holds work. If not, no run would start.
+          type: boolean
+      required:
+        - text
+        - waiting
+        - resumes
+      type: object
     Proposal:
       additionalProperties: false
       properties:
@@ -2034,6 +2261,9 @@ components:
         preview:
           description: What it would do, for the person who decides.
           type: string
+        quiet:
+          description: Send no mail of the decision, since the entity waits for it.
+          type: boolean
       required:
         - action
       type: object
@@ -2232,9 +2462,11 @@ components:
           enum:
             - exited
             - wedged
+            - timed_out
             - failed_to_start
             - lost
             - stopped
+            - halted
             - restarted
             - reconfigured
             - shutdown
@@ -2478,6 +2710,45 @@ components:
             - "null"
       required:
         - specs
+      type: object
+    Spend:
+      additionalProperties: false
+      properties:
+        cost_usd:
+          description: Null unless the cost of every run is known.
+          format: double
+          type:
+            - number
+            - "null"
+        known_usd:
+          description: Of the runs whose cost is known; null if there is none.
+          format: double
+          type:
+            - number
+            - "null"
+        name:
+          type: string
+        runs:
+          format: int64
+          type: integer
+        tokens:
+          $ref: "#/components/schemas/TokenCount"
+          description: Of the runs whose tokens are known; absent if there is none.
+        uncounted_runs:
+          description: Runs whose tokens are not known.
+          format: int64
+          type: integer
+        unpriced_runs:
+          description: Runs whose cost is not known.
+          format: int64
+          type: integer
+      required:
+        - name
+        - runs
+        - cost_usd
+        - known_usd
+        - unpriced_runs
+        - uncounted_runs
       type: object
     Spending:
       additionalProperties: false
@@ -2916,6 +3187,28 @@ components:
         - expires_at
         - revoked_at
       type: object
+    TokenCount:
+      additionalProperties: false
+      properties:
+        cache_write:
+          format: int64
+          type: integer
+        cached_input:
+          format: int64
+          type: integer
+        input:
+          description: That were not cached.
+          format: int64
+          type: integer
+        output:
+          format: int64
+          type: integer
+      required:
+        - input
+        - cached_input
+        - cache_write
+        - output
+      type: object
     Tokens:
       additionalProperties: false
       properties:
@@ -3004,6 +3297,13 @@ components:
             - "null"
         id:
           type: string
+        jobs:
+          description: The runs of on-demand entities, with what each cost. One may serve several traces.
+          items:
+            $ref: "#/components/schemas/Job"
+          type:
+            - array
+            - "null"
         memories:
           items:
             $ref: "#/components/schemas/Memory"
@@ -3033,6 +3333,7 @@ components:
         - messages
         - tasks
         - runs
+        - jobs
         - memories
         - approvals
         - effects
@@ -3098,6 +3399,30 @@ components:
         - backlog
         - total
         - store
+      type: object
+    User:
+      additionalProperties: false
+      properties:
+        gid:
+          format: int32
+          minimum: 0
+          type: integer
+        groups:
+          items:
+            format: int32
+            minimum: 0
+            type: integer
+          type:
+            - array
+            - "null"
+        uid:
+          format: int32
+          minimum: 0
+          type: integer
+      required:
+        - uid
+        - gid
+        - groups
       type: object
     Verdict:
       additionalProperties: false
@@ -3184,6 +3509,70 @@ paths:
         - {}
         - token: []
       summary: Serve the gauges to Prometheus; needs no token on loopback
+  /v1/accounts:
+    get:
+      operationId: accounts
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Accounts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List accounts, with their runs and holds
+  /v1/accounts/{name}/resume:
+    post:
+      operationId: resume-account
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Let a held account try again at once
   /v1/approvals:
     get:
       operationId: approvals
@@ -3841,6 +4230,70 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Report proof, from the entity that declares the capability
+  /v1/costs:
+    get:
+      operationId: costs
+      parameters:
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: account
+          schema:
+            type: string
+        - description: Sums start with the UTC day that holds it.
+          explode: false
+          in: query
+          name: since
+          schema:
+            description: Sums start with the UTC day that holds it.
+            format: date-time
+            type: string
+        - description: "Default: entity."
+          explode: false
+          in: query
+          name: by
+          schema:
+            description: "Default: entity."
+            enum:
+              - entity
+              - account
+              - day
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Costs"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Sum what jobs have cost, by entity, account or day
   /v1/effects:
     get:
       operationId: effects
@@ -4073,6 +4526,41 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: List every instance, with why it is in its state
+  /v1/entities/{name}/exec:
+    post:
+      operationId: exec
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Exec"
+        required: true
+      responses:
+        "200":
+          content:
+            application/x-ndjson:
+              schema:
+                $ref: "#/components/schemas/Execution"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Say how to execute a command as an entity on this machine; its token lasts while the reply is open
   /v1/entities/{name}/logs:
     get:
       operationId: logs
@@ -4158,6 +4646,37 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Move instances to another host, and return when that one has them
+  /v1/entities/{name}/prompt:
+    get:
+      operationId: prompt
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+        - description: Show the run that sending this would start, in place of the next.
+          explode: false
+          in: query
+          name: text
+          schema:
+            description: Show the run that sending this would start, in place of the next.
+            maxLength: 8192
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Prompt"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Show what an on-demand entity's next run would read, and change nothing
   /v1/entities/{name}/restart:
     post:
       operationId: restart
@@ -4898,6 +5417,59 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Follow an inbox as server-sent events, without taking anything
+  /v1/jobs:
+    get:
+      operationId: jobs
+      parameters:
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: account
+          schema:
+            type: string
+        - description: Sums start with the UTC day that holds it.
+          explode: false
+          in: query
+          name: since
+          schema:
+            description: Sums start with the UTC day that holds it.
+            format: date-time
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Jobs"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the jobs of on-demand entities with their outcomes and costs, newest first
   /v1/locks:
     get:
       operationId: locks

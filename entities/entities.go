@@ -15,9 +15,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -42,6 +44,7 @@ type Options struct {
 	DataDir  string
 	URL      string   // of the API, for runs
 	Keeper   string   // the path of rig-keeper
+	Self     string   // the path of this program, which also drives agent CLIs
 	Environ  []string // rigd's own, of which runs get only a little
 	Store    *store.Store
 	Recorder *journal.Recorder
@@ -51,6 +54,11 @@ type Options struct {
 	// token has died, perhaps because Rig was told to end it. Neither may block.
 	RunStarted func()
 	RunEnded   func(run string, onPurpose bool)
+	// Vacated is called when an on-demand instance has become idle or a job has ended, for which
+	// RunEnded is not called. It may not block.
+	Vacated func()
+	// Excused reports whether a job failed through no fault of its entity, so that no cooldown follows.
+	Excused func(Ending) bool
 	// Retired is called when a supervisor has gone, and with it every process of its instance. It may not block.
 	Retired func()
 }
@@ -66,6 +74,7 @@ type Host struct {
 	opts     Options
 	site     *keeper.Site
 	launches chan struct{}
+	waits    atomic.Pointer[map[string]Wait]
 
 	sandboxes sandboxes
 
@@ -76,19 +85,24 @@ type Host struct {
 	mu          sync.RWMutex
 	supervisors map[string][]*supervisor // by entity, in order of instance
 	tokens      map[string]*Run          // by hash
+	jobs        map[string]trackedJob    // by run
 	closing     bool
 }
 
 // Open takes up the runs that an earlier rigd left, and starts supervising.
 func Open(ctx context.Context, opts Options, a Assignment) (*Host, error) {
+	if err := os.MkdirAll(filepath.Join(opts.DataDir, "jobs"), 0o700); err != nil {
+		return nil, err
+	}
 	site, err := keeper.Open(filepath.Join(opts.DataDir, "run"), opts.Keeper)
 	if err != nil {
 		return nil, err
 	}
 	h := &Host{
 		opts: opts, site: site, launches: make(chan struct{}, maxLaunches),
-		supervisors: map[string][]*supervisor{}, tokens: map[string]*Run{},
+		supervisors: map[string][]*supervisor{}, tokens: map[string]*Run{}, jobs: map[string]trackedJob{},
 	}
+	h.Explain(nil)
 	h.life, h.end = context.WithCancel(context.WithoutCancel(ctx))
 	inherited, err := h.inherit(ctx)
 	if err != nil {

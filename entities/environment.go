@@ -39,6 +39,7 @@ func (c *Checker) Check(spec configs.Entity, environ []string, private configs.P
 	if spec.Instances == 0 {
 		return nil
 	}
+	spec.Process = unplaced(spec.Process)
 	order, err := prepare(spec.Process, environ)
 	if err != nil {
 		return err

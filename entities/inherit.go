@@ -103,6 +103,7 @@ func (h *Host) findRuns(ctx context.Context) ([]*Run, error) {
 	}
 	for _, r := range open {
 		h.recordEnd(ctx, r.end(lifecycle.Lost, lostToReboot+", or its record was removed", time.Now()), nil)
+		h.opts.RunEnded(r.ID, false)
 	}
 	// One that lives comes last, whatever the wall clock did between their starts.
 	order := func(r *Run) int64 {
@@ -137,6 +138,7 @@ func (h *Host) bury(ctx context.Context, run *Run) {
 	h.discard(run.keeper, func() {
 		record, _ := run.outcome()
 		h.recordEnd(ctx, record, func() { h.site.Forget(run.ID()) })
+		h.announceEnd(run.label, record)
 	})
 }
 
@@ -144,7 +146,17 @@ func (h *Host) recordEnd(ctx context.Context, r Record, saved func()) {
 	e := journal.New(ctx, event.EntityExited, r.Entity, r.exit())
 	e.Run = r.ID
 	h.opts.Recorder.Record(journal.Entry{Statements: []store.Statement{r.save()}, Events: []journal.Event{e}, Saved: saved})
-	h.opts.RunEnded(r.ID, lifecycle.Cause(r.Cause).OnPurpose())
+}
+
+// announceEnd tells whoever has to let go of what a run held.
+func (h *Host) announceEnd(l label, r Record) {
+	switch {
+	case l.Job:
+		h.track(r.ID, trackedJob{slot{l.Entity, l.Instance}, l.Epoch, &r})
+		h.opts.Vacated()
+	case !ident.IsSelfCheck(l.Entity): // the canary makes no calls
+		h.opts.RunEnded(r.ID, lifecycle.Cause(r.Cause).OnPurpose())
+	}
 }
 
 // resume is a supervisor's first step. It carries on with whatever an earlier rigd was doing.

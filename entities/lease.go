@@ -93,6 +93,11 @@ func (h *Host) Tenancy(entity string, instance int, epoch int64) (Tenancy, bool)
 			return t, true
 		}
 	}
+	for _, job := range h.jobs { // one that is not settled would be fenced with the lease, and done again
+		if job.slot == (slot{entity, instance}) && job.epoch == epoch {
+			return Tenancy{Running: true}, true
+		}
+	}
 	return Tenancy{}, false
 }
 

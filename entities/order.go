@@ -29,7 +29,9 @@ func (h *Host) waitingFor(spec configs.Entity) string {
 
 func (s *supervisor) isUp() bool {
 	v := s.view()
-	if v.state.Phase != lifecycle.Running || v.run.keeper.IsDone() {
+	if v.state.Phase == lifecycle.Idle {
+		return true
+	} else if v.state.Phase != lifecycle.Running || v.run.keeper.IsDone() {
 		return false
 	}
 	if v.run.Spec().Wedge.Probe != nil {

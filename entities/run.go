@@ -22,6 +22,7 @@ type label struct {
 	Digest    string `json:"digest"`
 	TokenHash string `json:"token_hash"`
 	Epoch     int64  `json:"epoch,omitempty"`
+	Job       bool   `json:"job,omitempty"`
 }
 
 // Run is one life of an instance's process tree. All that is known of its
@@ -138,7 +139,7 @@ func (r *Run) outcome() (record Record, blameless bool) {
 		return record.end(lifecycle.Lost, lostToReboot, time.Now()), true
 	case keeper.Orphaned:
 		cause, _ := parseOrder(cmp.Or(status.Cause, r.ordered))
-		return record.end(lifecycle.Lost, "its keeper died, so its exit status is unknown", time.Now()), cause != "" && cause != lifecycle.Wedged
+		return record.end(lifecycle.Lost, "its keeper died, so its exit status is unknown", time.Now()), cause != "" && !cause.Faulty()
 	case keeper.Recorded:
 	}
 	at, wait := time.UnixMilli(status.EndedAt), unix.WaitStatus(status.WaitStatus)
@@ -150,11 +151,13 @@ func (r *Run) outcome() (record Record, blameless bool) {
 	} else {
 		record.ExitCode = new(wait.ExitStatus())
 	}
-	if status.Cause == "" {
+	if status.Cause == "" && status.AnswerError != "" {
+		return record.end(lifecycle.Lost, "cannot keep its answer: "+status.AnswerError, at), false
+	} else if status.Cause == "" {
 		return record.end(lifecycle.Exited, wire.DescribeExit(wait), at), false
 	}
 	cause, why := parseOrder(status.Cause)
-	return record.end(cause, why, at), cause != lifecycle.Wedged
+	return record.end(cause, why, at), !cause.Faulty()
 }
 
 // Runs returns the runs that are up and not being stopped.
@@ -177,7 +180,9 @@ func (h *Host) RunByToken(hash string) *Run {
 func (h *Host) addToken(r *Run) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.tokens[r.label.TokenHash] = r
+	if h.tokens[r.label.TokenHash] = r; r.label.Job {
+		h.jobs[r.ID()] = trackedJob{slot: slot{r.Entity(), r.Instance()}, epoch: r.Epoch()}
+	}
 }
 
 func (h *Host) dropToken(r *Run) {

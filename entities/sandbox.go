@@ -128,6 +128,9 @@ func (s *sandboxes) digestOf(p configs.Process) string {
 	if p.Dir != "/" {
 		shown = append(shown, p.Dir)
 	}
+	for i, path := range shown {
+		shown[i] = configs.Path(fixedPart(path))
+	}
 	covered := slices.DeleteFunc(s.private.Load().From(p), func(f configs.Path) bool { return !slices.ContainsFunc(shown, f.Within) })
 	return fmt.Sprintf("-%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", covered)))
 }
@@ -143,7 +146,10 @@ func (h *Host) confineOwn(spec *configs.Entity, command *exec.Cmd, order wire.Or
 	if order.Path, err = os.Executable(); err != nil {
 		return err
 	}
-	order.Args, order.Dir = command.Args, string(spec.Process.Dir)
+	if own.Process, err = placed(own.Process, 0); err != nil {
+		return err
+	}
+	order.Args, order.Dir = command.Args, string(own.Process.Dir)
 	if err := h.confine(&own, &order); err != nil {
 		return fmt.Errorf("cannot work for %s: %w", spec.Name, err)
 	}

@@ -14,7 +14,8 @@ import (
 type Status struct {
 	Entity   string
 	Instance int
-	State    string // starting, running, cooling, quarantined, held, stopping or stopped
+	Mode     configs.Mode
+	State    string // starting, running, idle, cooling, quarantined, held, stopping or stopped
 	Since    time.Time
 	Reason   string
 	Next     string
@@ -41,7 +42,7 @@ func (h *Host) Status(shown func(entity string) bool) (all []Status) {
 func (s *supervisor) status(now time.Time) Status {
 	v, spec := s.view(), &s.plan.Load().spec
 	out := Status{
-		Entity: s.entity, Instance: s.instance, State: string(v.state.Phase), Since: v.state.Since, Reason: v.state.Why,
+		Entity: s.entity, Instance: s.instance, Mode: spec.Mode, State: string(v.state.Phase), Since: v.state.Since, Reason: v.state.Why,
 		NextAt: v.state.Deadline(spec.Restart), Restarts: v.state.Restarts,
 	}
 	if v.run != nil {
@@ -57,11 +58,21 @@ func (s *supervisor) status(now time.Time) Status {
 		} else if s.unleased() {
 			out.Reason, out.Next = "waiting for its lease to be renewed", "starts when this host reaches the shared store, unless it has moved"
 		}
+	case lifecycle.Idle:
+		out.Ready, out.Reason, out.Next = true, "it has no work", "runs when work arrives"
+		if wait, waits := (*s.host.waits.Load())[s.entity]; waits {
+			if out.Reason, out.Next, out.NextAt = wait.Reason, wait.Next, wait.Until; wait.Held {
+				out.State = "held"
+			}
+		}
 	case lifecycle.Running:
 		out.Ready = s.isUp()
 		out.Reason, out.Next = "up for "+unit.Duration(now.Sub(v.state.Since)), "restarts if it exits or wedges"
 		if !slices.ContainsFunc(spec.Wedge.Rules(), spec.Wedge.Restarts) {
 			out.Next = "restarts if it exits"
+		}
+		if v.run.label.Job {
+			out.Reason, out.Next = "at work for "+unit.Duration(now.Sub(v.state.Since)), "is idle when it has finished"
 		}
 		if v.state.Why != "" {
 			out.Reason += " (before: " + v.state.Why + ")"

@@ -9,7 +9,6 @@ import (
 	"github.com/rig/rig/entities/internal/lifecycle"
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
-	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
 )
 
@@ -46,18 +45,20 @@ type supervisor struct {
 	until      atomic.Int64  // see Lease.Until
 	look       chan struct{} // the plan, the lease or the retirement has changed
 	commands   chan command
+	bookings   chan *Booking
 	done       chan struct{}
 
 	state   lifecycle.State
 	digest  string // of what the current run executes, or the last one did
 	run     *Run
+	booking *Booking      // on offer, until it is launched
 	pending *command      // taken, and not yet done
 	entry   journal.Entry // what the current step has to record
 }
 
 func newSupervisor(h *Host, at slot, plan *plan, past inheritance) *supervisor {
 	s := &supervisor{
-		slot: at, host: h, look: make(chan struct{}, 1), commands: make(chan command), done: make(chan struct{}),
+		slot: at, host: h, look: make(chan struct{}, 1), commands: make(chan command), bookings: make(chan *Booking), done: make(chan struct{}),
 		digest: plan.digest, run: past.run,
 	}
 	s.plan.Store(plan)
@@ -157,6 +158,8 @@ func (s *supervisor) loop(ctx context.Context) {
 			})
 		case c := <-commands:
 			s.step(func() { s.obey(ctx, c) })
+		case b := <-s.bookings:
+			b.taken <- s.accept(ctx, b)
 		case <-s.look:
 			s.step(func() { s.reconsider(ctx) })
 		case <-dropping:
@@ -187,9 +190,12 @@ func (s *supervisor) step(turn func()) {
 	if s.state.Run != before.Run && s.run != nil {
 		s.host.opts.RunStarted()
 	}
+	if s.plan.Load().spec.Mode == configs.OnDemand && s.state.Since != before.Since {
+		s.host.opts.Vacated()
+	}
 	if c := s.pending; c != nil && s.state.Phase != lifecycle.Stopping {
 		switch s.pending = nil; {
-		case c.verb == Stop || s.state.Phase == lifecycle.Running:
+		case c.verb == Stop || s.state.Phase == lifecycle.Running || s.state.Phase == lifecycle.Idle:
 			c.result <- nil
 		case s.plan.Load().hold != "":
 			c.result <- fault.Conflict.Errorf(`%s will start after "rigctl resume": %s`, s.entity, s.plan.Load().hold)
@@ -202,7 +208,10 @@ func (s *supervisor) step(turn func()) {
 }
 
 func (s *supervisor) moment() lifecycle.Moment {
-	return lifecycle.Moment{Now: time.Now(), Policy: s.plan.Load().spec.Restart, Random: s.host.opts.Random(), Barred: s.unleased() || s.plan.Load().hold != ""}
+	p := s.plan.Load()
+	return lifecycle.Moment{
+		Now: time.Now(), Policy: p.spec.Restart, Random: s.host.opts.Random(), Barred: s.unleased() || p.hold != "", OnDemand: p.spec.Mode == configs.OnDemand,
+	}
 }
 
 // apply feeds the state machine an event, and carries out its actions.
@@ -220,7 +229,11 @@ func (s *supervisor) apply(ctx context.Context, e lifecycle.Event) {
 		case lifecycle.ReportQuarantine:
 			s.emit(ctx, event.EntityQuarantined, "", s.setback())
 		case lifecycle.ReportRecovery:
-			s.emit(ctx, event.EntityRecovered, s.state.Run, happening{s.instance, "it has run for " + s.moment().Policy.Within.String()})
+			why := "it has run for " + s.moment().Policy.Within.String()
+			if e.Succeeded {
+				why = "a job has succeeded"
+			}
+			s.emit(ctx, event.EntityRecovered, s.state.Run, happening{s.instance, why})
 		}
 	}
 }
@@ -255,9 +268,13 @@ func (s *supervisor) reconsider(ctx context.Context) {
 	if plan.hold != "" && s.state.Phase == lifecycle.Running {
 		s.apply(ctx, lifecycle.Event{Kind: lifecycle.Condemn, Run: s.state.Run, Cause: lifecycle.ByHalt, Why: plan.hold})
 	}
-	if plan.digest != s.digest {
+	finishing := s.run != nil && s.run.label.Job && s.run.Epoch() == plan.epoch // a job that is paid for is not thrown away
+	if plan.digest != s.digest && !finishing {
 		s.digest = plan.digest
 		s.apply(ctx, lifecycle.Event{Kind: lifecycle.Change, Why: "its configuration changed"})
+	}
+	if s.state.Phase == lifecycle.Idle && plan.spec.Mode == configs.OnDemand {
+		s.host.opts.Vacated() // a hold may have ended, or a lease been renewed
 	}
 	if (!s.state.Cleared || s.state.Phase == lifecycle.Waiting) && s.host.waitingFor(plan.spec) == "" {
 		s.apply(ctx, lifecycle.Event{Kind: lifecycle.Clear})
@@ -265,11 +282,16 @@ func (s *supervisor) reconsider(ctx context.Context) {
 }
 
 func (s *supervisor) launch(ctx context.Context) lifecycle.Event {
-	plan := s.plan.Load()
-	s.digest = plan.digest
-	run, err := s.host.launch(s.slot, plan, &s.plan, time.Duration(s.until.Load()))
+	plan, booking := s.plan.Load(), s.booking
+	s.digest, s.booking = plan.digest, nil
+	run, err := s.host.launch(s.slot, plan, &s.plan, time.Duration(s.until.Load()), booking)
 	if err != nil {
-		s.closeRun(ctx, failedStart(s.slot, err))
+		record := failedStart(s.slot, err)
+		if booking != nil {
+			record.ID = booking.Run()
+			s.host.announceEnd(label{Entity: s.entity, Instance: s.instance, Epoch: plan.epoch, Job: true}, record)
+		}
+		s.closeRun(ctx, record)
 		return lifecycle.Event{Kind: lifecycle.LaunchFailed, Why: err.Error()}
 	}
 	s.run = run
@@ -281,11 +303,16 @@ func (s *supervisor) ended(ctx context.Context) {
 	run := s.run
 	s.host.dropToken(run)
 	record, blameless := run.outcome()
+	end := lifecycle.Event{Kind: lifecycle.End, Run: run.ID(), Why: record.Reason, Blameless: blameless}
+	if end.Succeeded = run.label.Job && record.Succeeded(); run.label.Job && !end.Succeeded && !blameless {
+		ending, err := s.host.collect(record)
+		end.Blameless = err == nil && s.host.opts.Excused(ending)
+	}
 	s.run = nil
 	s.closeRun(ctx, record)
 	s.entry.Saved = func() { s.host.site.Forget(run.ID()) }
-	s.apply(ctx, lifecycle.Event{Kind: lifecycle.End, Run: run.ID(), Why: record.Reason, Blameless: blameless})
-	if !ident.IsSelfCheck(s.entity) { // the canary makes no calls
-		s.host.opts.RunEnded(run.ID(), lifecycle.Cause(record.Cause).OnPurpose())
+	s.apply(ctx, end)
+	if s.host.announceEnd(run.label, record); run.label.Job {
+		s.reconsider(ctx) // a change of its spec may have waited for this
 	}
 }

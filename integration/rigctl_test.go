@@ -84,7 +84,7 @@ func TestRigctlExplainsWhatWentWrong(t *testing.T) {
 	contains(t, h.run("rigctl", "status", "--timeout", "200ms").err, "did not answer within 200ms")
 }
 
-func TestAgentsTextCannotActOnTheTerminal(t *testing.T) {
+func TestAnAgentsTextCannotActOnTheTerminal(t *testing.T) {
 	const evil = "\x1b]0;owned\a\x1b[2J\rx\u009b"
 	h := startHost(t, `entities: [{name: ada, command: [puppet, "say=\e[2J\a"]}]`)
 	h.awaitOutput("ada", "\x1b[2J\a")

@@ -35,6 +35,20 @@ type ContextQuery struct {
 	Text     string // what the prompt is about; without it, the latest episodes are recalled
 	MaxBytes int    // zero: 16 KiB
 	Peek     bool
+	// Audience, if it is set, leaves out the conversations with every person but this one, who may be nobody.
+	Audience *string
+	Recent   int // how many of the latest episodes come before what is recalled
+}
+
+// personal leads the name of a conversation with a person.
+const personal = "person/"
+
+// ConversationWith names the conversation with a person, which no context for another has. It is empty for nobody.
+func ConversationWith(person string) string {
+	if person == "" {
+		return ""
+	}
+	return personal + person
 }
 
 // Context is memory as text for a prompt.
@@ -67,14 +81,18 @@ func (l *Loom) Context(ctx context.Context, caller grant.Holder, q ContextQuery)
 		query.Tier = Episodic
 	}
 	v := l.viewOf(ctx, caller, query)
-	v.private = v.private && budgets.PrivateInContext
+	v.private, v.audience = v.private && budgets.PrivateInContext, q.Audience
 	items, unloaded, err := l.standing(ctx, v)
 	if err != nil {
 		return Context{}, err
 	}
+	recent, err := l.recent(ctx, v, q.Recent, size)
+	if items = append(items, recent...); err != nil {
+		return Context{}, err
+	}
 	found, err := l.recall(ctx, v, query)
 	for _, h := range found.Hits {
-		if !h.Pinned && (h.Tier != Working || h.Entity != q.Entity) {
+		if !h.Pinned && (h.Tier != Working || h.Entity != q.Entity) && !slices.ContainsFunc(recent, func(it item) bool { return it.ID == h.ID }) {
 			items = append(items, item{Hit: h, heading: "Recalled"})
 		}
 	}
@@ -83,6 +101,22 @@ func (l *Loom) Context(ctx context.Context, caller grant.Holder, q ContextQuery)
 		l.use(used)
 	}
 	return c, err
+}
+
+// recent returns the latest episodes, oldest first, as far as they fit a third of a context. With a person for an audience, they are that person's.
+func (l *Loom) recent(ctx context.Context, v view, n, size int) (items []item, err error) {
+	if n == 0 {
+		return nil, nil
+	}
+	v.Filter = Filter{Tier: Episodic, Conversation: ConversationWith(*cmp.Or(v.audience, new("")))}
+	memories, _, err := l.list(ctx, v, store.Page{Limit: n, Newest: true})
+	room := size / 3
+	for _, m := range memories {
+		if room -= len(m.Text); room >= 0 && !m.Pinned {
+			items = slices.Insert(items, 0, item{Hit: Hit{Memory: m}, heading: "Recent"})
+		}
+	}
+	return items, err
 }
 
 // standing returns what is in every context, and how many more there are than one page holds.
@@ -179,13 +213,12 @@ func (it item) render(entity string) string {
 	} else if n > 0 {
 		about = append(about, "from "+strings.Join(it.Sources, " "))
 	}
-	body := term.Text(strings.ReplaceAll(strings.TrimSpace(it.Text), "\r\n", "\n"))
-	return defused("[" + term.Line(strings.Join(about, ", ")) + "]\n> " + strings.ReplaceAll(body, "\n", "\n> ") + "\n")
+	return defused("[" + term.Line(strings.Join(about, ", ")) + "]\n" + term.Quote(it.Text))
 }
 
-// defused keeps a memory from opening or closing a context.
+// defused keeps a memory from opening or closing a context, or any other section of a prompt.
 func defused(text string) string {
-	return strings.NewReplacer(contextOpen, "&lt;"+contextOpen[1:], contextClose, "&lt;"+contextClose[1:]).Replace(text)
+	return strings.NewReplacer("<rig-", "&lt;rig-", "</rig-", "&lt;/rig-").Replace(text)
 }
 
 // withoutContexts replaces each context in a text, so that an agent which stores its prompt does not

@@ -41,6 +41,7 @@ type view struct {
 	Filter
 	entities []string // the one that is asked about, and then its spaces
 	private  bool
+	audience *string // see [ContextQuery]
 }
 
 func (v view) shelves() (list []Shelf) {
@@ -72,6 +73,9 @@ func (v view) where() store.Statement {
 	where := store.Among("+entity", v.entities).Append(`AND ` + v.onShelves())
 	if !v.private {
 		where = where.Append(`AND NOT private`)
+	}
+	if v.audience != nil {
+		where = where.Append(`AND (+conversation NOT GLOB ? OR +conversation = ?)`, personal+"*", ConversationWith(*v.audience))
 	}
 	for _, c := range []struct{ test, value string }{
 		{`tier = ?`, string(v.Tier)}, {`key = ?`, v.Key}, {`conversation = ?`, v.Conversation}, {`+run = ?`, v.Run},

@@ -66,7 +66,7 @@ func (l *Loom) Recall(ctx context.Context, caller grant.Holder, q Query) (Recall
 }
 
 func (l *Loom) viewOf(ctx context.Context, caller grant.Holder, q Query) view {
-	v := view{q.Filter, []string{q.Entity}, caller.Has(grant.MemoryPrivate, q.Entity)}
+	v := view{Filter: q.Filter, entities: []string{q.Entity}, private: caller.Has(grant.MemoryPrivate, q.Entity)}
 	if q.Own {
 		return v
 	}

@@ -31,7 +31,8 @@ type write struct {
 	caller   grant.Holder
 	budgets  configs.Memory
 	redacted int
-	echo     bool // its text was nothing but a context
+	echo     bool              // its text was nothing but a context
+	with     []store.Statement // the caller's, for the same batch
 }
 
 // Write stores a memory, evicting others if it must.
@@ -42,6 +43,15 @@ func (l *Loom) Write(ctx context.Context, caller grant.Holder, d Draft) (Stored,
 	}
 	op, keyed := store.OperationOf(ctx)
 	return l.commit(ctx, w, op, keyed)
+}
+
+// WriteWith is [Loom.Write] in one batch with some statements of the caller's, which come first.
+func (l *Loom) WriteWith(ctx context.Context, caller grant.Holder, d Draft, statements []store.Statement) error {
+	w, err := l.accept(ctx, caller, d)
+	if w.with = statements; err == nil {
+		_, err = l.commit(ctx, w, store.Operation{}, false)
+	}
+	return err
 }
 
 // accept returns the write of a draft, if the caller may make it.
@@ -110,7 +120,7 @@ func (l *Loom) commit(ctx context.Context, w write, op store.Operation, mayBeRet
 		if err = cmp.Or(w.checkTier(), err); err != nil {
 			return Stored{}, nil, err
 		}
-		statements := []store.Statement{m.expectation()}
+		statements := append(slices.Clone(w.with), m.expectation())
 		if m.Tier == Semantic {
 			switch twin, found, err := l.twin(ctx, w.caller, m); {
 			case err != nil:

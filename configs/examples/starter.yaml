@@ -50,5 +50,8 @@ entities:
     #~   - {name: fetch, within: 10m}        # the agent reports proof
     #~   - {name: login, within: 5m, probe: {exec: [./check], every: 1m}}
 
+  # An agent that has no process until it gets mail: rigctl send ada "hello" --wait
+  #~ - {name: ada, runtime: claude, instructions: Be brief., caps: {usd_per_day: 5}}
+
   # An agent that runs elsewhere. Give it a token with "rigctl tokens create --entity laptop".
   #~ - {name: laptop, mode: external}

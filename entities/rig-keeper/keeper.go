@@ -29,6 +29,7 @@ type keeper struct {
 	output output
 	notify notifySocket
 	until  time.Duration // the end of the run's lease; zero without one
+	limit  time.Duration // when a job has had its time; zero without one
 }
 
 // keep waits for the order to start, and returns when the run has ended and its status is safe.
@@ -40,6 +41,7 @@ func keep(lasting bool) {
 		link:   newLink(lasting),
 		tree:   tree{keeper: self.ID, agentFD: none},
 		notify: notifySocket{fd: none},
+		output: output{job: noJob()},
 	}
 	err := errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), k.output.open())
 	order := k.link.first()
@@ -70,6 +72,12 @@ func (k *keeper) start(order *wire.Order) error {
 	if err := k.notify.open(order); err != nil {
 		return errors.New("cannot open the notify socket: " + err.Error())
 	}
+	if err := k.output.job.open(order); err != nil {
+		return err
+	}
+	if order.Limit != 0 {
+		k.limit = k.status.Started + order.Limit
+	}
 	agent, err := k.tree.start(order, k.output.childEnds(order))
 	if err != nil {
 		return err
@@ -92,7 +100,7 @@ func (k *keeper) run() {
 	var fds [6]unix.PollFd
 	for k.tree.reap() {
 		now := proc.Uptime()
-		wake := min(k.expire(now), k.tree.enforce(now), k.output.flushIdle(now), k.report(now))
+		wake := min(k.expire(now), k.timeOut(now), k.tree.enforce(now), k.output.flushIdle(now), k.report(now))
 		for i, fd := range [...]int{k.tree.agentFD, k.output.pipes[0].fd, k.output.pipes[1].fd, k.notify.fd, k.link.listener, k.link.fd} {
 			fds[i] = unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}
 		}
@@ -115,6 +123,7 @@ func (k *keeper) run() {
 	}
 	k.status.WaitStatus = int64(k.tree.status)
 	k.output.drain()
+	k.status.AnswerError = k.output.job.finish()
 	k.output.note("run ended: " + wire.DescribeExit(k.tree.status))
 	k.output.describe(&k.status)
 }
@@ -146,6 +155,18 @@ func (k *keeper) expire(now time.Duration) (next time.Duration) {
 	}
 	k.until = 0
 	k.stop(wire.Expired, 0)
+	return now
+}
+
+// timeOut stops a job that has had its time, and returns when to look again.
+func (k *keeper) timeOut(now time.Duration) (next time.Duration) {
+	if k.limit == 0 {
+		return never
+	} else if now < k.limit {
+		return min(k.limit, now+time.Hour)
+	}
+	k.limit = 0
+	k.stop(wire.TimedOut, k.tree.grace)
 	return now
 }
 

@@ -27,6 +27,7 @@ type output struct {
 	secrets masker
 	log     *logfile.Writer // nil for a probe, whose output goes to tail
 	tail    []byte
+	job     job
 }
 
 type pipe struct {
@@ -60,11 +61,12 @@ func (o *output) childEnds(order *wire.Order) []uintptr {
 		}
 		files = append(files, uintptr(p.childEnd))
 	}
-	return files
+	return o.job.among(files)
 }
 
 func (o *output) begin(order *wire.Order) {
 	closeFD(&o.stdin)
+	closeFD(&o.job.input)
 	closeFD(&o.pipes[0].childEnd)
 	closeFD(&o.pipes[1].childEnd)
 	o.secrets = newMasker(order.Secrets)
@@ -147,6 +149,9 @@ func (o *output) note(text string) {
 }
 
 func (o *output) write(stream logfile.Stream, text []byte) {
+	if stream == logfile.Stdout {
+		o.job.write(text)
+	}
 	if o.log != nil {
 		o.log.Write(stream, text, time.Now())
 		return

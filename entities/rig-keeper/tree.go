@@ -24,6 +24,7 @@ type tree struct {
 	agentFD int // readable once the agent has exited; none after it is reaped
 	status  unix.WaitStatus
 	grace   time.Duration
+	leads   bool // see wire.Order
 
 	killAt time.Duration // on the boot clock; zero until the tree is ending
 	warned map[proc.ID]bool
@@ -37,7 +38,7 @@ func (t *tree) start(order *wire.Order, files []uintptr) (proc.ID, error) {
 	if err != nil {
 		return proc.ID{}, errors.New("cannot execute " + order.Path + ": " + err.Error() + remedy(err))
 	}
-	t.agent, t.grace = pid, order.Grace
+	t.agent, t.grace, t.leads = pid, order.Grace, order.Leads
 	p, _ := proc.Read(pid) // it is there until it is reaped
 	return proc.ID{PID: pid, Start: p.Start}, nil
 }
@@ -84,7 +85,9 @@ func (t *tree) end(grace time.Duration) {
 	}
 	below, _ := proc.Below(t.keeper)
 	for _, p := range below.Processes {
-		if !t.warned[p.ID] {
+		if t.leads && t.agent != 0 && p.PID != t.agent {
+			_ = p.Signal(unix.SIGCONT) // its TERM comes when the agent has gone
+		} else if !t.warned[p.ID] {
 			t.warned[p.ID] = true
 			_ = p.Signal(unix.SIGTERM, unix.SIGCONT) // a stopped process must run to act on TERM
 		}

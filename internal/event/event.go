@@ -25,8 +25,14 @@ const (
 	EntityRecovered     Type = "entity.recovered"
 	EntityOutputDropped Type = "entity.output_dropped"
 	EntityCommanded     Type = "entity.commanded"
+	EntityHeld          Type = "entity.held"
 	EntityPlaced        Type = "entity.placed"
 	EntityReleased      Type = "entity.released"
+
+	JobSettled     Type = "job.settled"
+	AccountHeld    Type = "account.held"
+	AccountRetried Type = "account.retried"
+	AccountResumed Type = "account.resumed"
 
 	SpecApplied  Type = "spec.applied"
 	SpecRemoved  Type = "spec.removed"
@@ -140,7 +146,8 @@ const (
 func Types() []Type {
 	return []Type{
 		EntityStarted, EntityAdopted, EntityExited, EntityWedged, EntityCooling, EntityQuarantined, EntityRecovered,
-		EntityOutputDropped, EntityCommanded, EntityPlaced, EntityReleased, SpecApplied, SpecRemoved, SpecConflict,
+		EntityOutputDropped, EntityCommanded, EntityHeld, EntityPlaced, EntityReleased,
+		JobSettled, AccountHeld, AccountRetried, AccountResumed, SpecApplied, SpecRemoved, SpecConflict,
 		CapabilityProven, CapabilityLost, MemoryWritten, MemoryRestated, MemoryImported, MemoryForgotten, MemoryUndone, MemoryErased,
 		MemoryEvicted, MemoryCondensed, MemoryProposed, MemoryAccepted, MemoryRejected, MemoryEmbedding, MemorySetAside,
 		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued,

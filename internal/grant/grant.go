@@ -46,6 +46,7 @@ const (
 	Audit         Verb = "audit"
 	Shutdown      Verb = "shutdown"
 	Reload        Verb = "reload"
+	Exec          Verb = "exec"
 	Tokens        Verb = "tokens"
 	Apply         Verb = "apply"
 	Drain         Verb = "drain"
@@ -122,7 +123,7 @@ func (r Role) Grants() []Grant {
 	var verbs []Verb
 	switch r {
 	case Owner:
-		verbs = append(grantable(), Shutdown, Drain, Approve, Halt, Audit, MemoryPrivate, Reload, Tokens, Apply, Fleet)
+		verbs = append(grantable(), Shutdown, Drain, Approve, Halt, Audit, MemoryPrivate, Reload, Exec, Tokens, Apply, Fleet)
 	case Operator:
 		verbs = append(grantable(), Shutdown, Drain, Approve, Halt, Audit)
 	case Watcher:

@@ -15,6 +15,11 @@ func Text(text string) string { return escape(text, "\n\t") }
 // Line is [Text] for text that must stay on one line, such as a table's cell.
 func Line(text string) string { return escape(text, "") }
 
+// Quote sets a text off in a prompt: each of its lines begins with "> ", and nothing in it can begin another.
+func Quote(text string) string {
+	return "> " + strings.ReplaceAll(Text(strings.ReplaceAll(strings.TrimSpace(text), "\r\n", "\n")), "\n", "\n> ") + "\n"
+}
+
 func escape(text, kept string) string {
 	unsafe := func(r rune) bool {
 		return (unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || reorders(r)) && !strings.ContainsRune(kept, r)

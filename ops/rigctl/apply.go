@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"github.com/rig/rig/internal/term"
@@ -82,7 +81,7 @@ func (a *app) showPlan(plan client.Plan) {
 
 // confirm asks a person at a terminal. A script has said yes by running the command.
 func (a *app) confirm(question string, answered bool) error {
-	if err := a.out.Flush(); err != nil || answered || !isatty.IsTerminal(os.Stdin.Fd()) {
+	if err := a.out.Flush(); err != nil || answered || !isTerminal(os.Stdin) {
 		return err
 	}
 	fmt.Fprint(os.Stderr, question, " [y/N] ")

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"github.com/rig/rig/internal/unit"
@@ -31,7 +30,7 @@ func (a *app) attachments() *cobra.Command {
 			return a.show(struct {
 				Content []byte `json:"base64"`
 			}{content}, func() {
-				if isatty.IsTerminal(os.Stdout.Fd()) {
+				if isTerminal(os.Stdout) {
 					a.say("%s", content)
 				} else {
 					_, _ = a.out.Write(content) // a failure shows at the flush

@@ -51,9 +51,10 @@ func run(ctx context.Context, args []string) int {
 	root := a.root()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
+	status, relayed := errors.AsType[exitStatus](err)
 	switch err = errors.Join(err, a.out.Flush()); {
-	case err == nil:
-		return 0
+	case err == nil || relayed:
+		return int(status)
 	case ctx.Err() != nil:
 		return interrupted
 	case !a.parsed:
@@ -86,7 +87,8 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Agents:", []*cobra.Command{a.status(), a.start(), a.stop(), a.restart(), a.move(), a.logs(), a.runs(), a.capabilities(), a.events()}},
+		{"Agents:", []*cobra.Command{a.status(), a.start(), a.stop(), a.restart(), a.move(), a.logs(), a.runs(), a.capabilities(), a.events(), a.exec()}},
+		{"On-demand agents:", []*cobra.Command{a.prompt(), a.jobs(), a.costs(), a.accounts()}},
 		{"Memory and mail:", []*cobra.Command{a.memory(), a.send(), a.reply(), a.inbox(), a.board(), a.attachments()}},
 		{"Work:", []*cobra.Command{a.tasks(), a.locks(), a.schedules(), a.trace()}},
 		{"Oversight:", []*cobra.Command{a.approvals(), a.plans(), a.effects(), a.budgets(), a.audit(), a.halt(), a.resume(), a.halts()}},

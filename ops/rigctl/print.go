@@ -3,10 +3,12 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/mattn/go-isatty"
 
 	"github.com/rig/rig/internal/term"
 	"github.com/rig/rig/internal/unit"
@@ -35,6 +37,16 @@ func (a *app) show(result any, forPeople func()) error {
 func (a *app) say(format string, args ...any) {
 	_, _ = fmt.Fprintln(a.out, term.Text(fmt.Sprintf(format, args...)))
 }
+
+// verbatim prints a text byte for byte, unless that is to a terminal.
+func (a *app) verbatim(text string) {
+	if isTerminal(os.Stdout) {
+		text = term.Text(strings.TrimSuffix(text, "\n")) + "\n"
+	}
+	_, _ = a.out.WriteString(text)
+}
+
+func isTerminal(f *os.File) bool { return isatty.IsTerminal(f.Fd()) }
 
 // table prints a row for each item under the headings, or says that there is none.
 func table[T any](a *app, items []T, none, headings string, cells func(T) []string) {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/mattn/go-isatty"
 	"github.com/schollz/progressbar/v3"
 )
 
@@ -23,7 +22,7 @@ type meter struct {
 // progress returns a meter. total is -1 if it is not known.
 func (a *app) progress(what string, total int64) *meter {
 	m := &meter{what: choose(a.json, "", what), total: total, shown: time.Now()}
-	if m.what != "" && isatty.IsTerminal(os.Stderr.Fd()) {
+	if m.what != "" && isTerminal(os.Stderr) {
 		m.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(what),
 			progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
 			progressbar.OptionSetSpinnerChangeInterval(0))

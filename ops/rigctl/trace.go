@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -54,8 +55,17 @@ func (a *app) printTrace(t client.Trace) {
 	for _, task := range t.Tasks {
 		rows = append(rows, row{task.CreatedAt, "task", task.ID, task.Creator + " > " + task.Queue, task.State + ": " + task.Title})
 	}
+	var models []client.Spend
+	for _, j := range t.Jobs {
+		rows = append(rows, row{j.StartedAt, "run", j.Run, j.Entity, fmt.Sprintf("on %s, %s, cost %s", j.Host, cmp.Or(j.Outcome, "under way"), dollars(j.CostUSD))})
+		if models = append(models, client.Spend{KnownUSD: j.CostUSD}); j.CostUSD == nil {
+			models[len(models)-1].Unpriced = 1
+		}
+	}
 	for _, r := range t.Runs {
-		rows = append(rows, row{r.At, "run", r.ID, r.Entity, "on " + r.Host})
+		if !slices.ContainsFunc(t.Jobs, func(j client.Job) bool { return j.Run == r.ID }) {
+			rows = append(rows, row{r.At, "run", r.ID, r.Entity, "on " + r.Host})
+		}
 	}
 	for _, m := range t.Memories {
 		rows = append(rows, row{m.CreatedAt, "memory", m.ID, m.Entity, m.Text})
@@ -74,6 +84,9 @@ func (a *app) printTrace(t client.Trace) {
 		a.say("(there is more: see \"rigctl events --trace %s\")", t.ID)
 	}
 	costs := []string{}
+	if all := total(models); len(models) > 0 {
+		costs = append(costs, spent(all.KnownUSD, all.Unpriced)+" for its runs")
+	}
 	for _, c := range t.Cost {
 		costs = append(costs, amount(c.Spent, c.Unit)+choose(c.Reserved > 0, " and "+amount(c.Reserved, "reserved"), ""))
 	}

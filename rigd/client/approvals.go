@@ -13,6 +13,7 @@ type Proposal struct {
 	Preview     string          `json:"preview,omitempty" doc:"What it would do, for the person who decides."`
 	Attachments []Attachment    `json:"attachments,omitempty"`
 	ExpiresIn   Duration        `json:"expires_in,omitempty" doc:"The time to both decide and redeem, up to 30d. Default: 1d."`
+	Quiet       bool            `json:"quiet,omitempty" doc:"Send no mail of the decision, since the entity waits for it."`
 }
 
 // Approval is the record of an exact action that an entity proposed.

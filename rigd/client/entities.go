@@ -10,7 +10,7 @@ type Instance struct {
 	Name       string      `json:"name"`
 	Instance   int         `json:"instance"`
 	Host       string      `json:"host"`
-	Mode       string      `json:"mode" enum:"service,external"`
+	Mode       string      `json:"mode" enum:"service,on-demand,external"`
 	State      string      `json:"state" enum:"starting,running,idle,cooling,quarantined,held,stopping,stopped,unknown"`
 	Since      *time.Time  `json:"since" doc:"When it entered the state, or when its silent host was last heard."`
 	Reason     string      `json:"reason" doc:"Why it is in the state."`
@@ -86,7 +86,7 @@ type Run struct {
 	PID          *int       `json:"pid"`
 	StartedAt    time.Time  `json:"started_at"`
 	EndedAt      *time.Time `json:"ended_at"`
-	Cause        string     `json:"cause,omitempty" enum:"exited,wedged,failed_to_start,lost,stopped,restarted,reconfigured,shutdown,removed,moved,lease_lost"`
+	Cause        string     `json:"cause,omitempty" enum:"exited,wedged,timed_out,failed_to_start,lost,stopped,halted,restarted,reconfigured,shutdown,removed,moved,lease_lost"`
 	Reason       string     `json:"reason,omitempty"`
 	ExitCode     *int       `json:"exit_code" doc:"Null while it runs, if a signal ended it, or if it is not known."`
 	Signal       string     `json:"signal,omitempty"`

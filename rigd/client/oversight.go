@@ -11,6 +11,7 @@ type Trace struct {
 	Messages  []Message   `json:"messages"`
 	Tasks     []Task      `json:"tasks"`
 	Runs      []TracedRun `json:"runs"`
+	Jobs      []Job       `json:"jobs" doc:"The runs of on-demand entities, with what each cost. One may serve several traces."`
 	Memories  []Memory    `json:"memories"`
 	Approvals []Approval  `json:"approvals"`
 	Effects   []Effect    `json:"effects"`

@@ -18,6 +18,7 @@ type Phase string
 // The phases.
 const (
 	Waiting     Phase = "waiting"   // for the entities that it starts after, for its lease, or for a hold to end
+	Idle        Phase = "idle"      // on demand, and without a job
 	Launching   Phase = "launching" // Launch was asked for, and its outcome is the next event
 	Running     Phase = "running"
 	Stopping    Phase = "stopping"
@@ -33,6 +34,7 @@ type Cause string
 const (
 	Exited        Cause = "exited" // by itself, with any status
 	Wedged        Cause = "wedged"
+	TimedOut      Cause = "timed_out"
 	FailedToStart Cause = "failed_to_start"
 	Lost          Cause = "lost" // with its keeper or its machine
 	ByStop        Cause = "stopped"
@@ -44,6 +46,9 @@ const (
 	ByMove        Cause = "moved"      // its host gave up the lease
 	ByLease       Cause = "lease_lost" // the lease ran out, or passed to another host
 )
+
+// Faulty reports whether Rig ended the run for a fault of its own.
+func (c Cause) Faulty() bool { return c == Wedged || c == TimedOut }
 
 // OnPurpose reports whether a person's order ended the run, and so no fault of its own or of its work.
 func (c Cause) OnPurpose() bool {
@@ -80,6 +85,7 @@ const (
 	Restart                  // likewise
 	Change                   // what is to be executed has changed
 	Retire                   // this rigd is done with the instance
+	Offer                    // there is a job for it
 	Launched                 // the outcome of Launch
 	LaunchFailed             // likewise
 	Condemn                  // the run must end: a wedge verdict, or an earlier rigd's order
@@ -93,7 +99,8 @@ type Event struct {
 	Run       string
 	Cause     Cause
 	Why       string
-	Blameless bool // for End: the run was ended on purpose, or by a reboot
+	Blameless bool // for End: the run was ended on purpose, or by a reboot, or its model refused it
+	Succeeded bool // for End: the run did its job
 }
 
 // Verb is a thing for the supervisor to do.
@@ -116,10 +123,11 @@ type Action struct {
 
 // Moment is the world at one step.
 type Moment struct {
-	Now    time.Time
-	Policy configs.Restart
-	Random float64 // in [0, 1)
-	Barred bool    // the instance is held, or needs a lease and has none that is fresh
+	Now      time.Time
+	Policy   configs.Restart
+	Random   float64 // in [0, 1)
+	Barred   bool    // the instance is held, or needs a lease and has none that is fresh
+	OnDemand bool    // it runs only on an Offer
 }
 
 // Step returns the state after an event, and what to do about it.
@@ -143,6 +151,10 @@ func Step(s State, e Event, m Moment) (State, []Action) {
 		s.Retired = true
 		if s.Run != "" {
 			return s.halt(e.Cause, e.Why, m)
+		}
+	case Offer:
+		if s.Phase == Idle && !s.Retired && !m.Barred {
+			return s.enter(Launching, "", m), []Action{{Verb: Launch}}
 		}
 	case Launched:
 		if s.Phase == Launching {
@@ -195,6 +207,8 @@ func (s State) begin(m Moment) (State, []Action) {
 		return s.enter(Stopped, s.Why, m), nil
 	case s.Retired || !s.Cleared || m.Barred:
 		return s.enter(Waiting, s.Why, m), nil
+	case m.OnDemand:
+		return s.enter(Idle, s.Why, m), nil
 	}
 	return s.enter(Launching, s.Why, m), []Action{{Verb: Launch}}
 }
@@ -227,7 +241,7 @@ func (s State) halt(cause Cause, why string, m Moment) (State, []Action) {
 		return s.enter(Stopping, why, m), []Action{{Terminate, cause}}
 	case Stopping:
 		s.Why = why
-	case Waiting, Cooling, Quarantined:
+	case Waiting, Idle, Cooling, Quarantined:
 		s = s.enter(Stopped, why, m)
 	case Launching, Stopped:
 	}
@@ -240,6 +254,11 @@ func (s State) ended(e Event, m Moment) (State, []Action) {
 	case s.Halted || s.Retired:
 	case relaunch:
 		s.Restarts++
+	case e.Succeeded && s.OnTrial:
+		s, actions := s.forgive().begin(m)
+		return s, append(actions, Action{Verb: ReportRecovery})
+	case e.Succeeded:
+		s = s.forgive()
 	case e.Blameless:
 		s.Why = e.Why
 	default:

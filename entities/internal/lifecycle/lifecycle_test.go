@@ -39,6 +39,7 @@ func TestEveryPhaseMeetsEveryEvent(t *testing.T) {
 		Stop:         "stopped          .             stopping+terminate .            stopped          stopped          .",
 		Change:       ".                .             stopping+terminate .            launching+launch launching+launch .",
 		Retire:       ".                .             stopping+terminate .            .                .                .",
+		Offer:        ".                .             .                  .            .                .                .",
 		Launched:     ".                running       .                  .            .                .                .",
 		LaunchFailed: ".                cooling+cool  .                  .            .                .                .",
 		Condemn:      ".                .             stopping+terminate .            .                .                .",
@@ -64,6 +65,39 @@ func TestEveryPhaseMeetsEveryEvent(t *testing.T) {
 			if stale, actions := Step(s, Event{Kind: kind, Run: "earlier"}, at(0)); (kind == End || kind == Condemn) && (stale.Phase != s.Phase || actions != nil) {
 				t.Errorf("event %d in phase %s acted on another run", kind, s.Phase)
 			}
+		}
+	}
+}
+
+func TestAnOnDemandInstanceRunsOnlyOnAnOfferAndASuccessForgivesIt(t *testing.T) {
+	s, m := State{Phase: Waiting}, at(0)
+	m.OnDemand = true
+	job := []Event{{Kind: Offer}, {Kind: Launched, Run: "r"}}
+	failure := append(slices.Clone(job), Event{Kind: End, Run: "r"})
+	for i, step := range []struct {
+		events   []Event
+		barred   bool
+		phase    Phase
+		failures int
+	}{
+		{[]Event{{Kind: Clear}, {Kind: Tick}, {Kind: Start}, {Kind: Restart}, {Kind: Change}}, false, Idle, 0},
+		{job, true, Idle, 0},
+		{failure, false, Cooling, 1},
+		{append(slices.Clone(job), Event{Kind: Tick}), false, Idle, 1}, // the offer comes in the cooldown
+		{append(slices.Clone(job), Event{Kind: End, Run: "r", Blameless: true}), false, Idle, 1},
+		{slices.Concat(slices.Repeat(append(slices.Clone(failure), Event{Kind: Tick}), 2), failure), false, Quarantined, 4},
+		{slices.Concat([]Event{{Kind: Tick}}, job, []Event{{Kind: End, Run: "r", Succeeded: true}}), false, Idle, 0},
+		{append([]Event{{Kind: Stop}}, job...), false, Stopped, 0},
+	} {
+		for _, e := range step.events {
+			m.Now, m.Barred = m.Now.Add(time.Minute), step.barred
+			var actions []Action
+			if s, actions = Step(s, e, m); e.Kind != Offer && slices.Contains(actions, Action{Verb: Launch}) {
+				t.Fatalf("step %d: event %d launched a run", i, e.Kind)
+			}
+		}
+		if s.Phase != step.phase || len(s.Failures) != step.failures || s.OnTrial != (s.Phase == Quarantined) {
+			t.Fatalf("step %d: the state is %+v", i, s)
 		}
 	}
 }

@@ -36,6 +36,9 @@ const (
 // Expired is the cause that a keeper records for a run whose deadline passed.
 const Expired = "lease_lost: its lease was not renewed in time"
 
+// TimedOut is the cause that a keeper records for a run that went over its limit.
+const TimedOut = "timed_out: it took longer than caps.run_time"
+
 // Order is a message from rigd. The first one starts the run, and any later one stops it.
 type Order struct {
 	Version int64
@@ -59,6 +62,14 @@ type Order struct {
 	LogInstance int64
 	LogMaxBytes int64
 	Until       time.Duration // on the boot clock: kill the run then, unless a renewal moves it; zero for never
+
+	// To start a job. The first three are paths.
+	Input     string // its standard input
+	Answer    string // gets a copy of its standard output
+	Report    string // its descriptor 3
+	Leads     bool   // the agent ends its own children, so at a stop it alone gets TERM at first
+	MaxAnswer int64
+	Limit     time.Duration // stop the run after this long; zero for never
 }
 
 func (o *Order) fields(c *codec) {
@@ -81,6 +92,12 @@ func (o *Order) fields(c *codec) {
 	number(c, "log_instance", &o.LogInstance)
 	number(c, "log_max_bytes", &o.LogMaxBytes)
 	number(c, "until", &o.Until)
+	c.text("input", &o.Input)
+	c.text("answer", &o.Answer)
+	c.text("report", &o.Report)
+	c.flag("leads", &o.Leads)
+	number(c, "max_answer", &o.MaxAnswer)
+	number(c, "limit", &o.Limit)
 }
 
 // Status is all that a keeper knows, sent whole at each change and to each new connection.
@@ -99,11 +116,12 @@ type Status struct {
 	DropCause string // set while output is being dropped
 	Cause     string // of the order to stop, if that came before the agent's own exit
 
-	Ended      bool // every process is gone
-	EndedAt    int64
-	WaitStatus int64  // the agent's, as wait(2) gives it
-	StartError string // why the agent never started
-	Tail       string
+	Ended       bool // every process is gone
+	EndedAt     int64
+	WaitStatus  int64  // the agent's, as wait(2) gives it
+	StartError  string // why the agent never started
+	Tail        string
+	AnswerError string // why a job's answer is incomplete
 }
 
 func (s *Status) fields(c *codec) {
@@ -126,6 +144,7 @@ func (s *Status) fields(c *codec) {
 	number(c, "wait_status", &s.WaitStatus)
 	c.text("start_error", &s.StartError)
 	c.text("tail", &s.Tail)
+	c.text("answer_error", &s.AnswerError)
 }
 
 // Credential returns the user that the order names, or nil if it names none.

@@ -60,7 +60,7 @@ func (a *approvals) decide(ctx context.Context, tool string, input json.RawMessa
 	defer rig.Close()
 	rig.Patience = approvalPatience
 	action := json.RawMessage(`{"type":` + quote("claude."+strings.ToLower(tool)) + `,"input":` + string(input) + `}`)
-	approval, err := rig.Propose(ctx, client.Proposal{Action: action, Preview: a.log.line(tool + " " + string(input))})
+	approval, err := rig.Propose(ctx, client.Proposal{Action: action, Quiet: true, Preview: a.log.line(tool + " " + string(input))})
 	if err != nil {
 		return fmt.Errorf("cannot ask Rig to approve %s: %w", tool, err)
 	}

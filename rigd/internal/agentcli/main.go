@@ -92,19 +92,7 @@ func (j Job) Check() error {
 
 func (j Job) autonomous() bool { return j.Mode == "" || j.Mode == configs.Autonomous }
 
-// ownChecks returns the argument, if any, by which the user chose the CLI's restrictions in place of Rig.
-func (j Job) ownChecks() string {
-	flags := []string{"--permission-mode", "--dangerously-skip-permissions"}
-	if j.Runtime == "codex" {
-		flags = []string{"-s", "--sandbox", "--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox"}
-	}
-	for _, argument := range j.Program {
-		if name, _, _ := strings.Cut(argument, "="); slices.Contains(flags, name) {
-			return name
-		}
-	}
-	return ""
-}
+func (j Job) ownChecks() string { return configs.OwnChecks(j.Runtime, j.Program) }
 
 func (j Job) program() []string {
 	if len(j.Program) == 0 {

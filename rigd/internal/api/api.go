@@ -31,6 +31,7 @@ import (
 	"github.com/rig/rig/rigd/client"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
 )
 
@@ -63,6 +64,7 @@ type Services struct {
 	Loom         *loom.Loom
 	Spool        *loom.Spool
 	Agora        *agora.Agora
+	Work         *work.Dispatcher
 	Events       journal.Reader
 	HostStore    *store.Store
 	Metrics      *prometheus.Registry
@@ -88,6 +90,7 @@ func New(s Services) *API {
 	a := &API{Services: s, mux: http.NewServeMux(), heavy: make(chan struct{}, maxHeavy)}
 	a.huma = humago.New(a.mux, document())
 	a.routeEntities()
+	a.routeJobs()
 	a.routeMemories()
 	a.routeMail()
 	a.routeBoard()

@@ -32,6 +32,7 @@ func (a *API) routeApprovals() {
 		func(ctx context.Context, c caller, in *body[client.Proposal]) (client.Approval, error) {
 			p := in.Body
 			return approval(a.Agora.Propose(ctx, c.Holder, agora.Proposal{
+				Quiet:  in.Body.Quiet,
 				Entity: cmp.Or(p.Entity, c.Name), Action: string(p.Action), Preview: p.Preview, Attachments: attachmentsOf(p.Attachments), ExpiresIn: time.Duration(p.ExpiresIn),
 			}))
 		})

@@ -71,7 +71,7 @@ func (a *API) trace(ctx context.Context, c caller, in *byID) (client.Trace, erro
 		Cost: convert(costs, func(c agora.Cost) client.Cost { return client.Cost(c) }), Runs: []client.TracedRun{}, Memories: []client.Memory{},
 		Cut: cmp.Or(moreMail, moreTasks, moreApprovals, moreEffects) != "",
 	}
-	err := cmp.Or(mailErr, tasksErr, approvalsErr, effectsErr, costsErr)
+	err := cmp.Or(mailErr, tasksErr, approvalsErr, effectsErr, costsErr, a.traceJobs(ctx, c, &out))
 	for range maxTracedPages {
 		if err != nil {
 			return out, err

@@ -78,7 +78,7 @@ func (a *API) ownRows(shown func(entity string) bool) []client.Instance {
 
 func (a *API) supervisedRow(s entities.Status) client.Instance {
 	row := client.Instance{
-		Name: s.Entity, Instance: s.Instance, Mode: string(configs.Service), State: s.State, Since: known(s.Since),
+		Name: s.Entity, Instance: s.Instance, Mode: string(s.Mode), State: s.State, Since: known(s.Since),
 		Reason: s.Reason, Next: s.Next, NextAt: known(s.NextAt), Run: s.Run, Restarts: &s.Restarts, Ready: s.Ready,
 	}
 	if s.PID != 0 {

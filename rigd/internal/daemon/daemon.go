@@ -33,6 +33,7 @@ import (
 	"github.com/rig/rig/rigd/internal/metrics"
 	"github.com/rig/rig/rigd/internal/replica"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
 )
 
@@ -68,6 +69,8 @@ type daemon struct {
 	spool        *loom.Spool
 	agora        *agora.Agora
 	entities     *entities.Host
+	work         *work.Dispatcher
+	bell         *work.Bell
 	watchdog     *watchdog.Watchdog
 	capabilities *watchdog.Capabilities
 	api          *api.API
@@ -104,7 +107,7 @@ func run(ctx context.Context, config *configs.Config, opts Options) (*configs.Co
 	ctx = journal.WithOrigin(ctx, journal.Origin{Host: config.Host, Actor: journal.Daemon})
 	d := &daemon{
 		Options: opts, systemd: newServiceManager(opts.Log), stopped: make(chan struct{}), sweep: make(chan struct{}, 1),
-		serving: make(chan struct{}), reopen: make(chan struct{}, 1),
+		serving: make(chan struct{}), reopen: make(chan struct{}, 1), bell: work.NewBell(),
 	}
 	d.nextTick.Store(new(time.Now()))
 	d.shutdown = sync.OnceFunc(func() {

@@ -14,9 +14,11 @@ import (
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/mesh"
 	"github.com/rig/rig/rigd/internal/replica"
+	"github.com/rig/rig/rigd/internal/work"
 )
 
 // contactWait is how long a start waits for the shared store, so that the API does not open with refusals.
@@ -125,9 +127,11 @@ func (d *daemon) openFleet(ctx context.Context, c *configs.Config) (err error) {
 		Check: func(spec configs.Entity) error {
 			return checker.Check(spec, os.Environ(), d.roster.Config().Private())
 		},
-		Drained:  func() bool { return d.spool.Waiting() == 0 },
-		Handover: agora.ReleaseLease,
-		Nudge:    func() { d.gossip(hint{Fleet: true}) },
+		Drained: func() bool { return d.spool.Waiting() == 0 },
+		Handover: func(ctx context.Context, lease string) []store.Statement {
+			return append(agora.ReleaseLease(ctx, lease), work.CloseLease(ctx, lease)...)
+		},
+		Nudge: func() { d.gossip(hint{Fleet: true}) },
 	})
 	if err != nil {
 		return err
@@ -199,5 +203,6 @@ func (d *daemon) assigned(a fleet.Assignment) {
 	d.entities.Apply(a.Assignment)
 	d.declare(a)
 	d.agora.Reconsider()
+	d.bell.Ring()
 	d.sweepSoon()
 }

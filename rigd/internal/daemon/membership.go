@@ -174,6 +174,7 @@ func (d *daemon) Leave(ctx context.Context, force bool) (alone bool, err error) 
 
 // part is what a host does for its fleet once its agents are stopped for good.
 func (d *daemon) part(ctx context.Context) {
+	d.work.Drain(ctx, partingWait)
 	ctx, cancel := context.WithTimeout(ctx, partingWait)
 	defer cancel()
 	if err := d.fleet.Close(ctx); err != nil {

@@ -23,6 +23,7 @@ import (
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/metrics"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
 )
 
@@ -68,6 +69,7 @@ func (d *daemon) openServices(ctx context.Context, c *configs.Config) (err error
 	d.onClose(d.roster.SaveSightings)
 	d.directory = &directory{Roster: d.roster, known: map[string]knownSecrets{}}
 	d.loom, d.agora = loom.New(d.shared, d.directory, time.Now), agora.New(d.shared, agoraHost{d.roster, d}, time.Now)
+	d.agora.Listen(d.bell.Heed)
 	d.onClose(func() {
 		ctx, cancel := context.WithTimeout(ctx, contactWait)
 		defer cancel()
@@ -98,20 +100,29 @@ func (d *daemon) supervise(ctx context.Context, c *configs.Config) error {
 	if err != nil {
 		return err
 	}
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("cannot find rigd's own program: %w", err)
+	}
 	d.watchdog = watchdog.New(d.recorder, c.Watchdog.Interval.Duration())
 	d.ended.wake = make(chan struct{}, 1)
 	d.fleet.HearHalts(ctx)
 	assignment := d.fleet.Assignment()
 	d.roster.Set(c, assignment.Known, assignment.Loom)
 	d.entities, err = entities.Open(ctx, entities.Options{
-		Host: c.Host, DataDir: string(c.DataDir), URL: "http://" + c.Listen, Keeper: keeper, Environ: os.Environ(),
+		Host: c.Host, DataDir: string(c.DataDir), URL: "http://" + c.Listen, Keeper: keeper, Self: self, Environ: os.Environ(),
 		Store: d.host, Recorder: d.recorder, Log: d.Log, Random: rand.Float64,
-		RunStarted: d.watchdog.Look, RunEnded: d.ended.add, Retired: d.fleet.Wake,
+		RunStarted: d.watchdog.Look, RunEnded: d.ended.add, Retired: d.fleet.Wake, Vacated: d.bell.Ring, Excused: work.Excused,
 	}, assignment.Assignment)
 	if err != nil {
 		return err
 	}
 	d.onClose(d.entities.Close)
+	d.work = work.New(work.Options{
+		Store: d.shared, Agora: d.agora, Loom: d.loom, Entities: d.entities, Roster: d.roster, Fleet: d.fleet, Recorder: d.recorder, Log: d.Log,
+		Bell: d.bell, Secrets: d.directory.Secrets, Settled: d.ended.add,
+		Hint: func() { d.gossip(hint{Hint: agora.Hint{Subjects: []string{work.Subject}}}) },
+	})
 	d.capabilities, err = watchdog.OpenCapabilities(ctx, d.host, d.recorder, d.entities, func(spec *configs.Entity) bool {
 		return spec.Mode != configs.External && d.entities.Paused(spec.Name)
 	})
@@ -140,12 +151,12 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	d.metrics = metrics.New(metrics.Sources{
 		Host: c.Host, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities, Roster: d.roster,
 		Loom: d.loom, Agora: d.agora, Recorder: d.recorder, Stores: slices.Compact([]*store.Store{d.host, d.shared, d.direct}), FreeBytes: d.dir.freeBytes,
-		Fleet: d.fleet, Spool: d.spool,
+		Fleet: d.fleet, Spool: d.spool, Work: d.work,
 	})
 	d.api = api.New(api.Services{
 		Daemon: d, Roster: d.roster, Tokens: d.tokens, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities,
 		Loom: d.loom, Agora: d.agora, Events: journal.Reader{Host: d.recorder, Shared: d.shared}, HostStore: d.host,
-		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash, Fleet: d.fleet, Spool: d.spool,
+		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash, Fleet: d.fleet, Spool: d.spool, Work: d.work,
 	})
 	probing, stopProbing := context.WithCancel(ctx)
 	d.declare = func(a fleet.Assignment) {
@@ -163,6 +174,7 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	d.onClose(stopProbing)
 	d.spawn(ctx, func(ctx context.Context) { d.watchdog.Run(ctx, d.runs, d.entities) })
 	d.spawn(ctx, d.settleRuns)
+	d.spawn(ctx, d.work.Run)
 	d.spawn(ctx, d.keepUp)
 	return nil
 }

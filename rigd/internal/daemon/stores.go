@@ -26,6 +26,7 @@ import (
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/replica"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
 )
 
@@ -39,7 +40,7 @@ func hostSchemas() []store.Schema {
 }
 
 func sharedSchemas() []store.Schema {
-	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema(), fleet.Schema(), ledger.Schema(), halt.Schema()}
+	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema(), fleet.Schema(), ledger.Schema(), halt.Schema(), work.Schema()}
 }
 
 // openStores opens the host store and the shared one. On rqlite it does not connect yet; the fleet does.
@@ -162,7 +163,7 @@ func (d *daemon) carried(ctx context.Context, former *store.Store) ([]store.Tabl
 	hostCursor, hostErr := agora.BridgeCursor(ctx, d.host)
 	ownCursor, err := agora.BridgeCursor(ctx, former)
 	bridged, readErr := former.Counter(ctx, ownCursor)
-	tables := slices.Concat(loom.Carried(), agora.Carried(), identity.Carried(), ledger.Carried())
+	tables := slices.Concat(loom.Carried(), agora.Carried(), identity.Carried(), ledger.Carried(), work.Carried())
 	return append(tables, journal.Carried(bridged), store.CarriedOperations(), store.CarriedCounter(hostCursor)), cmp.Or(hostErr, err, readErr)
 }
 

@@ -66,7 +66,7 @@ func (d *daemon) prune(ctx context.Context, now time.Time) error {
 	} else {
 		passedOn, err = d.bridged(ctx, d.shared)
 	}
-	return errors.Join(append(errs, err, d.loom.Prune(ctx), d.agora.Prune(ctx), ledger.Prune(ctx, d.shared, now),
+	return errors.Join(append(errs, err, d.loom.Prune(ctx), d.agora.Prune(ctx), d.work.Prune(ctx, now), ledger.Prune(ctx, d.shared, now),
 		journal.Prune(ctx, d.shared, now, passedOn), d.shared.PruneOperations(ctx, now))...)
 }
 

@@ -28,7 +28,7 @@ func public(e configs.Entity) configs.Entity {
 	}
 	out := configs.DefaultEntity()
 	out.Name, out.Mode, out.Instances, out.Memory, out.Inbox, out.Grants = e.Name, e.Mode, e.Instances, e.Memory, e.Inbox, e.Grants
-	out.Policy, out.Budgets, out.FileRoots = e.Policy, e.Budgets, e.FileRoots
+	out.Policy, out.Budgets, out.FileRoots, out.Work.Account = e.Policy, e.Budgets, e.FileRoots, e.Work.Account
 	for _, s := range e.Schedules {
 		s.Precheck = nil
 		out.Schedules = append(out.Schedules, s)

@@ -34,7 +34,7 @@ func (s Sources) instances(out scrape) {
 			continue // it was removed and added again, and waits for its old run to stop
 		}
 		shown[[2]string{i.Entity, slot}], here[i.Entity] = true, true
-		for _, name := range []string{"starting", "running", "cooling", "quarantined", "held", "stopping", "stopped"} {
+		for _, name := range []string{"starting", "running", "idle", "cooling", "quarantined", "held", "stopping", "stopped"} {
 			state(bit(i.State == name), i.Entity, slot, name)
 		}
 		restarts(float64(i.Restarts), i.Entity, slot)

@@ -18,6 +18,7 @@ import (
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
 )
 
@@ -32,6 +33,7 @@ type Sources struct {
 	Spool        *loom.Spool
 	Agora        *agora.Agora
 	Fleet        *fleet.Fleet
+	Work         *work.Dispatcher
 	Recorder     *journal.Recorder
 	Stores       []*store.Store
 	FreeBytes    func() (int64, error)
@@ -58,7 +60,7 @@ func New(s Sources) *Metrics {
 	m.Reloaded(true)
 	m.Registry.MustRegister(m.reloadOK, m.reloadedAt,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	for _, collect := range []func(scrape){s.build, s.capabilities, s.instances, s.memory, s.waiting, s.queues, s.budgets, s.schedules, s.halts, s.stores, s.fleet} {
+	for _, collect := range []func(scrape){s.build, s.capabilities, s.instances, s.memory, s.waiting, s.queues, s.budgets, s.schedules, s.halts, s.spend, s.accounts, s.stores, s.fleet} {
 		m.Registry.MustRegister(collector{host, collect})
 	}
 	return m

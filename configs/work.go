@@ -1,0 +1,191 @@
+package configs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/ident"
+)
+
+// The runtimes.
+const (
+	RuntimeCommand = "command"
+	RuntimeClaude  = "claude"
+	RuntimeCodex   = "codex"
+)
+
+// InstanceMark stands for the number of the instance, in a working directory or a path of a sandbox.
+const InstanceMark = "{instance}"
+
+// Input is what an on-demand run reads on standard input.
+type Input string
+
+// The inputs.
+const (
+	Prompt Input = "prompt" // instructions, memory and mail
+	Body   Input = "body"   // one message's body, as it is
+)
+
+// Work is the part of a spec that says how an on-demand entity is given work, and what that may cost.
+type Work struct {
+	Instructions string   `yaml:"instructions" doc:"The text that leads every prompt."`
+	Input        Input    `yaml:"input" enum:"prompt,body" doc:"What a run reads on stdin: instructions, memory and mail, or just one message's body. Default: prompt."`
+	ContextBytes Bytes    `yaml:"context_bytes" off:"true" min:"256B" max:"1MiB" doc:"How much memory a prompt holds. Default: 16KiB."`
+	Queues       []string `yaml:"queues" doc:"Task queues whose tasks start a run, as mail does."`
+	Model        string   `yaml:"model" doc:"For claude and codex. Default: the CLI's own."`
+	StallAfter   Duration `yaml:"stall_after" min:"1s" max:"1d" doc:"For claude and codex: a run that is silent and uses no CPU for this long is ended. Default: 10m."`
+	Account      string   `yaml:"account" doc:"The login or key that it shares with other entities, which are limited and held together. Default: its own name."`
+	Caps         Caps     `yaml:"caps" doc:"At a cap the entity is held, and its work waits."`
+	Prices       *Prices  `yaml:"prices" doc:"What its model's tokens cost. Default: the cost that the CLI reports, if it does."`
+}
+
+// Caps bound what an on-demand entity spends. Zero is no cap.
+type Caps struct {
+	USDPerDay   Amount   `yaml:"usd_per_day" off:"word" min:"0.000001" doc:"Money for each day, by UTC. Default: off."`
+	USDPerMonth Amount   `yaml:"usd_per_month" off:"word" min:"0.000001" doc:"Money for each calendar month, by UTC. Default: off."`
+	RunsPerHour int      `yaml:"runs_per_hour" off:"word" min:"1" max:"100000" doc:"Runs started in any hour. Default: 120 for claude and codex, and 1200 for a command."`
+	RunTime     Duration `yaml:"run_time" off:"word" min:"100ms" max:"30d" doc:"A run that takes longer is ended, and has failed. Default: 30m."`
+}
+
+// Prices are in US dollars for a million tokens.
+type Prices struct {
+	Input       Amount `yaml:"input" max:"100000" doc:"Input tokens that were not cached."`
+	Output      Amount `yaml:"output" max:"100000" doc:"Output tokens."`
+	CachedInput Amount `yaml:"cached_input" max:"100000" doc:"Input tokens read from the cache. Default: as input."`
+	CacheWrite  Amount `yaml:"cache_write" max:"100000" doc:"Input tokens written to the cache. Default: as input."`
+}
+
+// Account limits the entities that share a login or a key.
+type Account struct {
+	Name    string `yaml:"name" required:"true" doc:"As entities give it in account."`
+	MaxRuns int    `yaml:"max_runs" required:"true" min:"1" max:"10000" doc:"Runs at one time, across the fleet."`
+}
+
+const (
+	cliRunsPerHour     = 120
+	commandRunsPerHour = 1200
+)
+
+func defaultWork() Work {
+	return Work{Input: Prompt, ContextBytes: 16 << 10, StallAfter: Duration(10 * time.Minute), Caps: Caps{RunTime: Duration(30 * time.Minute)}}
+}
+
+// DirPerInstance reports whether each instance has a working directory of its own.
+func (p Process) DirPerInstance() bool { return strings.Contains(string(p.Dir), InstanceMark) }
+
+// Driven reports whether the entity is an agent CLI, whose command line Rig builds and whose events it reads.
+func (e *Entity) Driven() bool { return e.Runtime == RuntimeClaude || e.Runtime == RuntimeCodex }
+
+// OwnChecks returns the argument, if any, by which an agent CLI's command chooses its restrictions in place of Rig.
+func OwnChecks(runtime string, command Command) string {
+	flags := []string{"--permission-mode", "--dangerously-skip-permissions"}
+	if runtime == RuntimeCodex {
+		flags = []string{"-s", "--sandbox", "--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox"}
+	}
+	for _, argument := range command {
+		if name, _, _ := strings.Cut(argument, "="); slices.Contains(flags, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// completeWork fills in the defaults that depend on the runtime. own reports whether the entity sets a key itself, and not by defaults.
+func completeWork(s *section, e *Entity, own func(key string) bool) {
+	if e.Driven() && !s.has("mode") {
+		e.Mode = OnDemand
+	}
+	if e.Driven() && len(e.Process.Command) == 0 {
+		e.Process.Command = Command{e.Runtime}
+	}
+	w := &e.Work
+	if e.Mode == OnDemand {
+		w.Account = cmp.Or(w.Account, e.Name)
+	}
+	if e.Mode == OnDemand && !s.has("caps.runs_per_hour") {
+		if w.Caps.RunsPerHour = commandRunsPerHour; e.Driven() {
+			w.Caps.RunsPerHour = cliRunsPerHour
+		}
+	}
+	if w.Prices != nil && !s.has("prices.cached_input") {
+		w.Prices.CachedInput = w.Prices.Input
+	}
+	if w.Prices != nil && !s.has("prices.cache_write") {
+		w.Prices.CacheWrite = w.Prices.Input
+	}
+	for _, key := range []string{"instructions", "input", "context_bytes", "queues", "account", "caps", "model", "stall_after", "prices"} {
+		switch {
+		case !own(key):
+		case !e.Driven() && slices.Contains([]string{"model", "stall_after", "prices"}, key):
+			s.fail(key, "this key is for the runtimes claude and codex; remove it, or set runtime")
+		case e.Mode != OnDemand && !e.Driven():
+			s.fail(key, "this key is for an entity that is started by its work; remove it, or set mode: on-demand")
+		case w.Input == Body && (key == "instructions" || key == "context_bytes"):
+			s.fail(key, "with input: body a run gets nothing but the body; remove one of the two")
+		}
+	}
+}
+
+func checkWork(s *section, e Entity) {
+	w := e.Work
+	if e.Driven() && e.Mode != OnDemand {
+		s.fail("mode", "%s does one job and exits, so keeping it running would be a paid restart loop; remove mode, or set on-demand", e.Runtime)
+	}
+	if c := e.Process.Command; e.Driven() && len(c) == 3 && c[0] == "/bin/sh" && c[1] == "-c" {
+		s.fail("command", "Rig adds arguments to the command of %s, which a shell would not pass on; write it as a list, as in [%[1]s]", e.Runtime)
+	}
+	if flag := OwnChecks(e.Runtime, e.Process.Command); e.Driven() && flag != "" && e.Policy.Mode != Autonomous {
+		s.fail("command", "%s would undo the mode %s; remove it, or set policy.mode to autonomous", flag, e.Policy.Mode)
+	}
+	if strings.HasPrefix(w.Model, "-") || strings.ContainsFunc(w.Model, func(r rune) bool { return r <= ' ' }) {
+		s.fail("model", "%.80q is not a model's name", w.Model)
+	}
+	if w.Account != e.Name && w.Account != "" {
+		s.check("account", ident.CheckName(w.Account))
+	}
+	if w.Prices != nil && (!s.has("prices.input") || !s.has("prices.output")) {
+		s.fail("prices", "give both input and output, in US dollars for a million tokens")
+	}
+	switch {
+	case w.Caps.USDPerDay == 0 && w.Caps.USDPerMonth == 0:
+	case !e.Driven():
+		s.fail("caps", "Rig cannot see what a command spends, so a money cap could not be enforced; turn it off, and use budgets for what the agent reports")
+	case e.Runtime == RuntimeCodex && w.Prices == nil:
+		s.fail("caps", "codex reports tokens and no cost, so a money cap could not be enforced; add prices, as in prices: {input: 1.25, output: 10}")
+	}
+	if e.Mode == OnDemand {
+		checkQueues(s, e)
+	}
+}
+
+func checkQueues(s *section, e Entity) {
+	if len(e.Work.Queues) > maxRules {
+		s.fail("queues", "an entity has at most %d; merge some", maxRules)
+		return
+	}
+	holder := grant.Holder{Name: e.Name, Role: grant.Entity}
+	for _, text := range e.Grants {
+		grants, _ := grant.Parse(text) // reported with the grants
+		holder.Grants = append(holder.Grants, grants...)
+	}
+	for i, queue := range e.Work.Queues {
+		if err := ident.CheckName(queue); err != nil {
+			s.check(item("queues", i), err)
+		} else if !holder.Has(grant.TaskClaim, queue) {
+			s.fail(item("queues", i), "the entity may not claim these tasks; add task.claim:%s to its grants", queue)
+		}
+	}
+}
+
+func checkAccounts(s *section, accounts []Account) {
+	seen := map[string]bool{}
+	for i, a := range accounts {
+		if s.check(item("accounts", i)+".name", ident.CheckName(a.Name)); seen[a.Name] {
+			s.fail(item("accounts", i)+".name", "there is already an account %q; remove one", a.Name)
+		}
+		seen[a.Name] = true
+	}
+}

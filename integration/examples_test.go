@@ -1,0 +1,73 @@
+package integration
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rig/rig/internal/model/agenttest"
+)
+
+// exampleHost prepares a host that runs one of the worked examples as it is shipped, but on its own address.
+func exampleHost(t *testing.T, name string, env []string) *host {
+	t.Helper()
+	variables := map[string]string{}
+	for _, assignment := range env {
+		key, value, _ := strings.Cut(assignment, "=")
+		variables[key] = value
+	}
+	delete(variables, "ANTHROPIC_API_KEY") // the example reads it from a file
+	h := newHost(t, "")
+	check(t, os.CopyFS(h.dir, os.DirFS("../configs/examples")))
+	h.configure("defaults: {env: " + string(got(json.Marshal(variables)).must(t)) + "}\n" + strings.ReplaceAll(h.read(name), "127.0.0.1", "$IP"))
+	return h
+}
+
+func TestTheGatewayAndThePythonAgentWorkAsShipped(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip("these examples need python3")
+	}
+	t.Parallel()
+	h := exampleHost(t, "gateway.yaml", []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")})
+	h.start()
+	h.awaitGauge("gateway", "relay", "1")
+	ask := func(text string) string {
+		response, err := http.DefaultClient.Do(got(http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+h.ip+":8080/", strings.NewReader(text))).must(t))
+		check(t, err)
+		defer response.Body.Close()
+		return string(got(io.ReadAll(response.Body)).must(t))
+	}
+	contains(t, ask("Remember: the café's door code is 4711"), "Noted.")
+	contains(t, ask("what is the door code?"), "the café's door code is 4711")
+}
+
+func TestAgentsOfTheExamplesWorkAsShipped(t *testing.T) {
+	agenttest.Require(t)
+	t.Run("reviewer", func(t *testing.T) {
+		model := agenttest.New(t)
+		h := exampleHost(t, "reviewer.yaml", model.Env(t))
+		h.write("repo/README", "")
+		h.write("secrets/anthropic", agenttest.Key)
+		h.start()
+		model.Script(agenttest.Reply{RigTool: "mail", Input: `{"do": "send", "to": "owner", "body": "README:1 is empty"}`}, agenttest.Reply{Text: "Reviewed."})
+		h.ctl("schedules", "set", "reviewer", "now", "Review the next package.", "--at", "0s")
+		h.outcomes("reviewer", "succeeded")
+		contains(t, strings.Join(h.texts("owner", "mail"), "\n"), "README:1 is empty")
+	})
+	t.Run("worker", func(t *testing.T) {
+		model := agenttest.New(t)
+		h := exampleHost(t, "worker.yaml", model.Env(t))
+		h.start()
+		contains(t, h.ctl("exec", "worker", "--", "codex", "--version"), "codex")
+		model.Script(agenttest.Reply{Shell: "echo pruned > prune.sh"}, agenttest.Reply{Text: "Wrote prune.sh."})
+		task := got(h.rig.Task(t.Context(), h.id("tasks", "add", "chores", "Write a script", "--review"), time.Minute)).must(t)
+		if task.State != "review" || string(task.Result) != `"Wrote prune.sh."` || h.read("work/0/prune.sh") != "pruned\n" {
+			t.Errorf("the task is %s\n%s", task.State, h.ctl("logs", "worker"))
+		}
+	})
+}
