@@ -13,7 +13,7 @@ import (
 )
 
 // stocked returns an Agora that holds n each of waiting and handled mail, open and finished tasks, and closed approvals, effects and reservations.
-func stocked(b *testing.B, n int) *fixture {
+func stocked(b testing.TB, n int) *fixture {
 	f := newFixture(b, storetest.Embedded(b, schemas()...))
 	f.limits.MaxMessages, f.limits.MaxBytes, f.caps.MaxQueued = 1<<30, 1<<40, 1<<30
 	f.ann.Budgets, f.ann.Policy.Rules = []configs.Allowance{{Unit: "usd", Limit: 1e9}}, []configs.PolicyRule{{Action: "*", Decision: configs.Allow}}
@@ -22,14 +22,20 @@ func stocked(b *testing.B, n int) *fixture {
 			SELECT i || state, 'bob', 'ann', 'request', '', 0, '', '', '', 1, 0, 1, 5, state, iif(state = 'open', NULL, 1), 'x' FROM n, (SELECT 'open' AS state UNION SELECT 'handled')`,
 		`INSERT INTO tasks (id, queue, state, priority, creator, trace, hops, review, notify, created_at, ready_at, closed_at, max_attempts, backoff, bytes, lineage, title, body)
 			SELECT i || state, 'q', state, 0, 'ann', '', 1, 0, 0, 0, 0, iif(state = 'open', NULL, 1), 5, 0, 1, '[]', 'x', '' FROM n, (SELECT 'open' AS state UNION SELECT 'done')`,
-		`INSERT INTO approvals (id, entity, state, type, digest, task, trace, hops, created_at, expires_at, closed_at, bytes, reason, preview, action)
-			SELECT i, 'ann', 'redeemed', '', '', '', '', 1, 0, 0, 1, 1, '', '', '{}' FROM n`,
+		`INSERT INTO approvals (id, entity, state, type, digest, task, trace, hops, quiet, created_at, expires_at, closed_at, bytes, reason, preview, action)
+			SELECT i, 'ann', 'redeemed', '', '', '', '', 1, 0, 0, 0, 1, 1, '', '', '{}' FROM n`,
 		`INSERT INTO effects (id, entity, operation, state, digest, trace, hops, at, closed_at, bytes, action) SELECT i, 'ann', i, 'done', '', '', 1, 0, 1, 1, '{}' FROM n`,
 		`INSERT INTO reservations (id, entity, unit, amount, state, task, trace, at, closed_at, purses, note) SELECT i, 'ann', 'usd', 1, 'settled', '', '', 0, 1, '[]', '' FROM n`,
 	} {
 		f.must(f.store.Commit(store.Patiently(b.Context()), store.SQL(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) `+fill, n)))
 	}
 	return f
+}
+
+// The stock is written past Agora, so a change of the schema would otherwise break the benchmark unseen.
+func TestTheBenchmarksStockCanBeRead(t *testing.T) {
+	f := stocked(t, 2)
+	f.same("[x x]", bodies(f.mailOf("bob")))
 }
 
 // BenchmarkAHundredTimesTheRows times each kind of work in turns on a small store and a large one.

@@ -11,6 +11,7 @@ import (
 	"github.com/rig/rig/agora"
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 )
 
@@ -69,6 +70,12 @@ func TestALoopStopsAtTheHopLimitWithOneReport(t *testing.T) {
 			f.refused(err, fault.Conflict, "7 hops", trace)
 			f.refused(got(f.Post(ctx, reader, "news", "go")).err, fault.Conflict)
 			f.refused(got(f.AddTask(ctx, reader, agora.NewTask{Queue: "q", Title: "go"})).err, fault.Conflict)
+			for range 3 { // naming a fresh trace neither escapes the limit nor makes another report
+				origin := journal.OriginOf(ctx)
+				origin.Trace = journal.NewTrace()
+				ctx, reader := f.Enter(t.Context(), reader, origin, agora.Runner{})
+				f.refused(got(f.Send(ctx, reader, agora.Letter{To: "bob", Body: "go"})).err, fault.Conflict, "7 hops")
+			}
 			got(f.Send(ctx, reader, agora.Letter{To: "on-call", Body: "help"})).must(f)
 			f.must(f.Acknowledge(ctx, reader, reader.Name, []string{m.Receipt}))
 		}

@@ -1,9 +1,12 @@
 package store_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -49,6 +52,33 @@ func TestASuspendedStoreServesOnlyReadsThatSayTheyAreStale(t *testing.T) {
 			t.Error(diff)
 		}
 	})
+}
+
+func TestEndlessScansLeaveRoomForQuickReads(t *testing.T) {
+	s := storetest.Embedded(t, notes())
+	ctx, stop := context.WithTimeout(store.Patiently(t.Context()), 20*time.Second)
+	var scans sync.WaitGroup
+	defer scans.Wait()
+	defer stop()
+	before := s.Stats().Reads
+	for range 10 {
+		scans.Go(func() {
+			_, err := store.Value[int](ctx, s, store.Current, store.SQL(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n`))
+			if ctx.Err() == nil {
+				t.Errorf("a scan ended early: %v", err)
+			}
+		})
+	}
+	for s.Stats().Reads < before+2 {
+		time.Sleep(time.Millisecond)
+	}
+	for range 20 {
+		texts(t, s)
+		time.Sleep(time.Millisecond) // lets the other scans take what connections they may
+	}
+	if ctx.Err() != nil {
+		t.Error("the quick reads waited for the scans to end")
+	}
 }
 
 func TestACarryGoesOnWhereItStoppedAndChecksWhatItWrote(t *testing.T) {
