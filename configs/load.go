@@ -142,13 +142,15 @@ func (l *loader) readEntity(doc document, n *yaml.Node, index int) {
 		decoder{s, l.main}.decode(l.defaults, "", reflect.ValueOf(&e).Elem(), "")
 	}
 	s.problems = &l.problems
+	before := len(l.problems)
 	decoder{s, doc}.decode(n, "", reflect.ValueOf(&e).Elem(), "")
+	understood := len(l.problems) == before // a misspelt mode or runtime would make its every key look out of place
 	for _, key := range []string{"command", "instances", "after", "hosts", "wedge", "restart"} {
 		if e.Mode == External && lookup(n, key) != nil {
 			s.fail(key, "an external entity has no process; remove this key, or the mode")
 		}
 	}
-	completeWork(s, &e, func(key string) bool { return lookup(n, key) != nil })
+	completeWork(s, &e, func(key string) bool { return understood && lookup(n, key) != nil })
 	l.config.Entities, l.sections = append(l.config.Entities, e), append(l.sections, s)
 }
 

@@ -141,6 +141,8 @@ func TestProblemsNameFileLineKeyAndRemedy(t *testing.T) {
 		{scout + "instances: 1.5", `instances: "1.5" is not a whole number`},
 		{scout + "instances: 1001", "instances: 1001 is too large; the most is 1000"},
 		{scout + "mode: cron", `mode: "cron" is not available; use one of service, on-demand, external`},
+		{"entities: [{name: a, runtime: codx, model: big, account: team}]", `runtime: "codx" is not available`},
+		{"entities: [{name: a, runtme: codex, model: big, account: team}]", `runtme: unknown key; did you mean "runtime"?`},
 		{scout + "queues: [a]", "queues: this key is for an entity that is started by its work"},
 		{scout + "mode: on-demand\n    model: big", "model: this key is for the runtimes claude and codex"},
 		{scout + "mode: on-demand\n    input: body\n    instructions: x", "instructions: with input: body a run gets nothing but the body"},
