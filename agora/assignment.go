@@ -33,7 +33,8 @@ type Assignment struct {
 	Subtasks []Task    // that an earlier attempt at the task added
 	Former   string    // the run that was given this mail before, if one was
 	Earlier  []Message // what went before it between the two, oldest first
-	Answers  string    // the run whose mail it answers, if it does
+	Question Message   // the entity's own that it answers, if it does
+	Asker    string    // the run that sent that
 }
 
 // Trace returns that of the work's last message, or of its task.
@@ -44,6 +45,11 @@ func (s Assignment) Trace() string {
 		return ""
 	}
 	return s.Mail[len(s.Mail)-1].Trace
+}
+
+// Tried reports whether a run has had the work before.
+func (s Assignment) Tried() bool {
+	return s.Task != nil && s.Task.Attempt > 0 || len(s.Mail) > 0 && s.Mail[0].Attempt > 0
 }
 
 // Claim returns the token under which the task is held once it has been assigned, or "".
@@ -98,12 +104,21 @@ func (a *Agora) Due(ctx context.Context, specs []*configs.Entity) (Due, error) {
 	return due, err
 }
 
+// PassOver is work that is not to be given out now.
+type PassOver struct {
+	Threads []Message // each stands for its sender's mail on its thread
+	Tried   bool      // what a run has had before, and the mail behind that on its thread
+}
+
 // Next returns the work that an entity would be given now, and takes nothing: what has the highest priority,
-// and of that the oldest. It passes over the threads of some messages. Without work, it has neither mail nor a task.
-func (a *Agora) Next(ctx context.Context, spec *configs.Entity, passOver []Message) (Assignment, error) {
+// and of that the oldest. Without work, it has neither mail nor a task.
+func (a *Agora) Next(ctx context.Context, spec *configs.Entity, passOver PassOver) (Assignment, error) {
 	s, now := Assignment{Entity: spec.Name}, a.now()
 	waiting := Pickup{Inbox: spec.Name}.deliverable(now).Append(`AND visible_at <= ?`, now)
-	for _, m := range passOver {
+	if passOver.Tried {
+		waiting = waiting.Append(`AND (sender, thread) NOT IN (SELECT sender, thread`).Join(waiting).Append(`AND attempt > 0)`)
+	}
+	for _, m := range passOver.Threads {
 		waiting = waiting.Append(`AND NOT (sender = ? AND thread = ?)`, m.From, m.Thread)
 	}
 	mail, err := a.nextMail(ctx, waiting, &s)
@@ -112,7 +127,7 @@ func (a *Agora) Next(ctx context.Context, spec *configs.Entity, passOver []Messa
 	}
 	for _, queue := range spec.Work.Queues {
 		t, found, err := store.First(ctx, a.store, store.Current, store.SQL(`SELECT `+taskColumns).Join(Bid{Queue: queue}.candidates(now)).
-			Append(`AND state = 'open' AND ready_at <= ? ORDER BY priority DESC, seq LIMIT 1`, now), (*Task).columns)
+			Append(`AND state = 'open' AND ready_at <= ? AND NOT (? AND attempt > 0) ORDER BY priority DESC, seq LIMIT 1`, now, passOver.Tried), (*Task).columns)
 		if err != nil {
 			return s, err
 		} else if found && (s.Task == nil || before(t.Priority, t.CreatedAt, s.Task.Priority, s.Task.CreatedAt)) {
@@ -179,10 +194,15 @@ func (a *Agora) lookBack(ctx context.Context, s *Assignment) error {
 		func(p *past) []any { return append([]any{&p.run}, p.columns()...) })
 	_, notEntity := a.host.Spec(first.From)
 	for i, p := range earlier {
-		answered := p.ID == first.ReplyTo || first.ReplyTo == "" && i == len(earlier)-1
+		lastBefore := p.seq < first.seq && (i == len(earlier)-1 || earlier[i+1].seq > first.seq)
+		answered := p.ID == first.ReplyTo || first.ReplyTo == "" && lastBefore
 		// An entity's answer to an answer continues nothing, or two agents would thank each other up to the hop limit.
 		if s.Earlier = append(s.Earlier, p.Message); answered && p.From == s.Entity && (notEntity != nil || p.Kind != "response") {
-			s.Answers = p.run
+			s.Question, s.Asker = p.Message, p.run
+		}
+		// What was sent after a question may answer it, and so does not share a reply with what was sent before.
+		if n := slices.IndexFunc(s.Mail, func(m Message) bool { return m.seq > p.seq }); n > 0 && p.From == s.Entity && p.Kind != "response" {
+			s.Mail = s.Mail[:n]
 		}
 	}
 	return err

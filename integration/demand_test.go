@@ -137,13 +137,14 @@ func TestMailIsBatchedInOrderAndOnlyThePoisonIsSetAside(t *testing.T) {
 	h.ctl("send", "ada", "elsewhere", "--thread", "other")
 	h.letGo()
 
-	h.outcomes("ada", "succeeded", "failed", "succeeded", "failed", "succeeded", "succeeded")
+	h.outcomes("ada", "succeeded", "failed", "succeeded", "succeeded", "failed", "succeeded")
 	batch := mailOf(h.prompt(2))
 	if at := func(word string) int { return strings.Index(batch, "> "+word) }; at("second") < 0 || at("second") > at("poison") || at("poison") > at("third") {
 		t.Errorf("the batch is out of order:\n%s", batch)
 	}
 	lacks(t, batch, "first", "elsewhere")
-	contains(t, h.prompt(3), "This is a retry: attempt 2. The last run ended as failed")
+	contains(t, mailOf(h.prompt(3)), "> elsewhere")
+	contains(t, h.prompt(4), "This is a retry: attempt 2. The last run ended as failed")
 	for i, want := range []string{"handled", "dead", "handled"} {
 		eventually(t, ids[i]+" is "+want, func() bool { return got(h.rig.Message(t.Context(), ids[i])).must(t).State == want })
 	}
@@ -160,6 +161,16 @@ func TestMailIsBatchedInOrderAndOnlyThePoisonIsSetAside(t *testing.T) {
 			t.Errorf("the reply to %s is %+v", id, reply)
 		}
 	}
+}
+
+func TestUntriedMailGoesBeforeARetryOnlyAfterAFailure(t *testing.T) {
+	h := startScribe(t, "inbox: {max_attempts: 2}")
+	h.ctl("stop", "ada")
+	for i, body := range []string{"poison", "good", "good"} {
+		h.ctl("send", "ada", body, "--thread", fmt.Sprint(i))
+	}
+	h.ctl("start", "ada")
+	h.outcomes("ada", "failed", "succeeded", "failed", "succeeded")
 }
 
 func TestAJobThatEndsWhileRigdIsDownIsSettledOnce(t *testing.T) {
@@ -317,6 +328,19 @@ func TestCapsOnRunsAndTimeHoldAcrossARestart(t *testing.T) {
 // turns is an agent that notes in a file when it runs, and whether another does meanwhile.
 const turns = `'if mkdir $PLACE/busy; then echo $RIG_ENTITY >> $PLACE/turns; while [ -e $PLACE/hold ]; do sleep 0.02; done; rmdir $PLACE/busy; else echo overlap >> $PLACE/turns; fi'`
 
+func TestAHoldIsReportedEvenIfRigdRestartsDuringTheLastRun(t *testing.T) {
+	h := startScribe(t, "caps: {runs_per_hour: 1}")
+	h.write("hold", "")
+	h.ctl("send", "ada", "work")
+	h.awaitEvents("entity.held", "ada", 1)
+	h.end(syscall.SIGTERM)
+	h.letGo()
+	h.start()
+	if h.awaitState("ada", "held"); len(h.events("entity.held", "ada")) != 1 {
+		t.Error("it was reported again")
+	}
+}
+
 func TestLimitsOfAHostAndOfAnAccountQueueTheRestFairly(t *testing.T) {
 	for limit, why := range map[string]string{"max_runs: 1": "this host has 1 runs", "accounts: [{name: team, max_runs: 1}]": "account team is at"} {
 		t.Run(limit, func(t *testing.T) {
@@ -355,6 +379,7 @@ func TestExecAndEachInstanceHaveTheRunsOwnEnvironment(t *testing.T) {
 		t.Errorf("exec ended as %+v", o)
 	}
 	eventually(t, "its token has ended", func() bool { return h.send(h.read("work/1/token"), "GET /v1/inbox", "").status == 401 })
+	h.fails("rigctl exec ada --timeout 1s -- true", "--timeout cannot end")
 	h.fails("rigctl exec ada -- nothing-such", "not on PATH")
 	h.fails("rigctl exec ada --instance 2 -- true", "no instance 2")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rig/rig/rigd/client"
 )
@@ -19,6 +20,7 @@ echo "$RIG_ENTITY $*" >> $PLACE/calls
 stream=$(head -1 $PLACE/$RIG_ENTITY.plays)
 [ $(wc -l < $PLACE/$RIG_ENTITY.plays) -le 1 ] || sed -i 1d $PLACE/$RIG_ENTITY.plays
 case $stream in *codex-no-session) cat $STREAMS/$stream.jsonl >&2; exit 1;; die) kill -9 $$;; esac
+[ -e $PLACE/$stream ] && exec cat $PLACE/$stream
 cat $STREAMS/$stream.jsonl`
 
 // claudeCost is that of the recorded answer.
@@ -65,6 +67,7 @@ func TestCostsAreSummedAndWhatIsNotKnownSaysSo(t *testing.T) {
 	if cleo, cody := h.jobs("cleo", 1)[0], h.jobs("cody", 1)[0]; *cleo.CostUSD != claudeCost || *cody.CostUSD != codyCost || cleo.Model == "" {
 		t.Errorf("the jobs are wrong:\n%s", h.ctl("jobs", "--json"))
 	}
+	h.fails("rigctl costs cloe", `did you mean "cleo"`)
 	contains(t, h.ctl("costs"), "$0.0009 + 1 unknown run")
 	if known, unknown := h.metric("rig_spend_today_usd", `entity="cleo"`), h.metric("rig_spend_today_usd", `entity="free"`); known != "0.000608" || unknown != "" {
 		t.Errorf("the gauges read %q and %q", known, unknown)
@@ -78,7 +81,7 @@ func TestAMoneyCapHoldsTheEntityAndAnUnknownCostCountsAgainstIt(t *testing.T) {
 		h.ctl("send", "cleo", "work", "--thread", fmt.Sprint(i))
 	}
 	for range 2 {
-		contains(t, h.awaitState("cleo", "held").Reason, "$0.001824 of its caps.usd_per_month of $0.0015")
+		contains(t, h.awaitState("cleo", "held").Reason, "$0.001824 of its caps.usd_per_month of $0.0015, with a guess for each run whose cost is unknown (1)")
 		h.outcomes("cleo", "succeeded", "failed", "succeeded")
 		h.awaitEvents("entity.held", "cleo", 1)
 		h.end(syscall.SIGTERM)
@@ -90,6 +93,49 @@ func TestAMoneyCapHoldsTheEntityAndAnUnknownCostCountsAgainstIt(t *testing.T) {
 	if mail := h.texts("cleo", "mail"); len(mail) != 1 || len(h.events("entity.held", "cleo")) != 1 {
 		t.Errorf("its mail is %q, and it was reported %d times", mail, len(h.events("entity.held", "cleo")))
 	}
+}
+
+func TestOneCheapRunDoesNotMakeUnknownCostsCheap(t *testing.T) {
+	h := startReplaying(t, `entities: [{name: cleo, runtime: claude, caps: {usd_per_day: 100}}]`)
+	const spent = `{"type":"assistant","message":{"id":"m","usage":{"input_tokens":1000000}}}` + "\n"
+	h.write("unpriced", spent+`{"type":"result","subtype":"success","result":"done"}`)
+	h.write("cut-off", spent+`{"type":"result","is_error":true,"api_error_status":429}`)
+	plays(t, h.dir, "cleo", slices.Concat([]string{"claude-answer"}, slices.Repeat([]string{"unpriced"}, 9), []string{"cut-off"})...)
+	for i := range 11 {
+		h.ctl("send", "cleo", "work", "--thread", fmt.Sprint(i))
+	}
+	h.jobs("cleo", 11)
+	h.awaitEvents("entity.held", "cleo", 1)
+	contains(t, h.ctl("events", "--type", "entity.held"), "$100.000608 of its caps.usd_per_day", "(10)")
+}
+
+func TestWorkThatAloneIsRefusedIsSetAsideAndHoldsTheAccountNoLonger(t *testing.T) {
+	h := startReplaying(t, `entities: [{name: cleo, runtime: claude, inbox: {max_attempts: 1}}]`)
+	h.write("refused", `{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1000000000}}
+{"type":"result","is_error":true,"api_error_status":429}`)
+	plays(t, h.dir, "cleo", "claude-answer", "refused", "claude-answer", "refused", "claude-answer", "refused")
+	h.ctl("send", "cleo", "small", "--wait")
+	h.ctl("send", "cleo", "huge", "--thread", "huge")
+	for _, jobs := range []int{2, 4} {
+		h.jobs("cleo", jobs)
+		if a := got(h.rig.Accounts(t.Context(), client.Page{})).must(t).Accounts[0]; a.RetryAt.Sub(*a.Since) < time.Minute {
+			t.Errorf("a reset in the past holds the account from %s to %s", a.Since, a.RetryAt)
+		}
+		h.ctl("send", "cleo", "small")
+		h.ctl("accounts", "resume", "cleo")
+	}
+	h.outcomes("cleo", "succeeded", "rate_limited", "succeeded", "rate_limited", "succeeded", "failed")
+	h.awaitEvents("message.dead", "", 1)
+	contains(t, h.ctl("jobs", "cleo"), "refuses this work and takes other")
+}
+
+func TestACLIWorksInADirectoryOfItsOwn(t *testing.T) {
+	h := startReplaying(t, `entities: [{name: cleo, runtime: claude}]`)
+	if dir := h.ctl("exec", "cleo", "--", "pwd"); dir != h.path("work/cleo/0")+"\n" {
+		t.Errorf("it works in %s", dir)
+	}
+	h.configure("accounts: [{name: team, max_runs: 1}]\nentities: [{name: cleo, runtime: claude, command: [sh], dir: ., account: taem}]")
+	contains(t, h.run("rigd", "--check").err, "cleo can read the owner token", `the account "taem" of cleo has no max_runs; did you mean "team"?`)
 }
 
 func TestAThreadResumesItsSessionUntilThatKeepsFailing(t *testing.T) {

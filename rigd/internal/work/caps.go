@@ -15,13 +15,15 @@ import (
 )
 
 // A run that may have spent something, and whose cost is not known, counts against a cap as much as the entity's
-// dearest run. While there is none, it counts for the cap divided by suspectShare.
-const suspectShare = 10
+// dearest run, and at least for the cap divided by one of these. So a period has no more such runs than that.
+const suspectsPerDay, suspectsPerMonth = 10, 100
 
 // moneyCap is one cap on money, in its present period.
 type moneyCap struct {
 	key         string
 	limit, used unit.Amount
+	maxSuspects unit.Amount
+	suspects    int64
 	from, until time.Time
 }
 
@@ -37,17 +39,17 @@ type purse struct {
 func newPurse(spec *configs.Entity, now time.Time) purse {
 	p, caps, today := purse{spec: spec, now: now}, spec.Work.Caps, now.UTC().Truncate(day)
 	if month := today.AddDate(0, 0, 1-today.Day()); caps.USDPerMonth > 0 {
-		p.money = append(p.money, moneyCap{key: "usd_per_month", limit: caps.USDPerMonth.Exact(), from: month, until: month.AddDate(0, 1, 0)})
+		p.money = append(p.money, moneyCap{key: "usd_per_month", limit: caps.USDPerMonth.Exact(), maxSuspects: suspectsPerMonth, from: month, until: month.AddDate(0, 1, 0)})
 	}
 	if caps.USDPerDay > 0 {
-		p.money = append(p.money, moneyCap{key: "usd_per_day", limit: caps.USDPerDay.Exact(), from: today, until: today.Add(day)})
+		p.money = append(p.money, moneyCap{key: "usd_per_day", limit: caps.USDPerDay.Exact(), maxSuspects: suspectsPerDay, from: today, until: today.Add(day)})
 	}
 	return p
 }
 
 func (c moneyCap) usage(entity string) store.Statement {
-	return store.SQL(`(SELECT coalesce(sum(cost) + iif(sum(suspect) > 0, sum(suspect) * coalesce((SELECT max(j.cost) FROM jobs j WHERE j.entity = ? AND j.cost > 0), ?), 0), 0)
-		FROM spend WHERE entity = ? AND day >= ?)`, entity, (c.limit+suspectShare-1)/suspectShare, entity, c.from)
+	return store.SQL(`(SELECT coalesce(sum(cost) + iif(sum(suspect) > 0, sum(suspect) * max(coalesce((SELECT max(j.cost) FROM jobs j WHERE j.entity = ?), 0), ?), 0), 0)
+		FROM spend WHERE entity = ? AND day >= ?)`, entity, (c.limit+c.maxSuspects-1)/c.maxSuspects, entity, c.from)
 }
 
 // lastOfHour is SQL for the value of [purse.oldest].
@@ -63,7 +65,8 @@ func readPurse(ctx context.Context, s *store.Store, spec *configs.Entity, now ti
 	p := newPurse(spec, now)
 	query, columns := store.SQL(`SELECT`).Join(p.lastOfHour()), []any{&p.oldest}
 	for i, c := range p.money {
-		query, columns = query.Append(`,`).Join(c.usage(spec.Name)), append(columns, &p.money[i].used)
+		query = query.Append(`,`).Join(c.usage(spec.Name)).Append(`, (SELECT sum(suspect) FROM spend WHERE entity = ? AND day >= ?)`, spec.Name, c.from)
+		columns = append(columns, &p.money[i].used, &p.money[i].suspects)
 	}
 	_, _, err := store.First(ctx, s, store.Current, query, func(*struct{}) []any { return columns })
 	return p, err
@@ -78,6 +81,9 @@ func (p purse) wait() entities.Wait {
 	for _, c := range p.money {
 		if c.used >= c.limit && c.until.After(w.Until) {
 			w = entities.Wait{Reason: fmt.Sprintf("it has used $%s of its caps.%s of $%s", c.used, c.key, c.limit), Until: c.until}
+			if c.suspects > 0 {
+				w.Reason += fmt.Sprintf(", with a guess for each run whose cost is unknown (%d)", c.suspects)
+			}
 		}
 	}
 	if w.Held = w.Reason != ""; w.Held {

@@ -14,12 +14,15 @@ import (
 
 const spendColumns = `entity, day, account, runs, unpriced, suspect, cost, uncounted, input, cached_input, cache_write, output`
 
+// usedTokens is SQL for whether a job is known to have had any.
+const usedTokens = `coalesce((tokens ->> 'Input') + (tokens ->> 'CachedInput') + (tokens ->> 'CacheWrite') + (tokens ->> 'Output') > 0, 0)`
+
 // count adds some jobs to the sums of the days on which they started, or with the sign "-" takes them away.
 // A run that its model refused at the door is not suspected of having spent anything.
 func count(jobs store.Statement, sign string) store.Statement {
 	tokens := func(name string) string { return sign + `coalesce(tokens ->> '` + name + `', 0)` }
 	return store.SQL(`INSERT INTO spend (`+spendColumns+`) SELECT entity, started_at - started_at % ?, account, `+sign+`1, `+sign+`(cost IS NULL),
-		`+sign+`(cost IS NULL AND driven AND coalesce(outcome, '') NOT IN (?, ?)), `+sign+`coalesce(cost, 0), `+sign+`(tokens IS NULL),
+		`+sign+`(cost IS NULL AND driven AND (coalesce(outcome, '') NOT IN (?, ?) OR `+usedTokens+`)), `+sign+`coalesce(cost, 0), `+sign+`(tokens IS NULL),
 		`+tokens("Input")+`, `+tokens("CachedInput")+`, `+tokens("CacheWrite")+`, `+tokens("Output")+` FROM jobs WHERE`, day, agentcli.RateLimited, agentcli.NeedsLogin).
 		Join(jobs).Append(`ON CONFLICT DO UPDATE SET runs = runs + excluded.runs, unpriced = unpriced + excluded.unpriced, suspect = suspect + excluded.suspect,
 			cost = cost + excluded.cost, uncounted = uncounted + excluded.uncounted, input = input + excluded.input,
@@ -53,11 +56,15 @@ type Filter struct {
 }
 
 // where is SQL for the rows that match, and whose entity's status the caller may see.
-func (d *Dispatcher) where(caller grant.Holder, f Filter) (store.Statement, error) {
+func (d *Dispatcher) where(ctx context.Context, caller grant.Holder, f Filter) (store.Statement, error) {
 	where := store.SQL(`true`)
 	if f.Entity != "" {
 		if where = store.SQL(`entity = ?`, f.Entity); !caller.Has(grant.Status, f.Entity) && f.Entity != caller.Name {
 			return where, caller.Require(grant.Status, f.Entity)
+		} else if _, unknown := d.Roster.Spec(f.Entity); unknown != nil { // what one spent outlasts it
+			if spent, err := store.Value[bool](ctx, d.Store, store.Current, store.SQL(`SELECT EXISTS (SELECT 1 FROM spend WHERE entity = ?)`, f.Entity)); !spent {
+				return where, cmp.Or(err, unknown)
+			}
 		}
 	} else if !caller.Has(grant.Status, grant.Everything) {
 		names := []string{caller.Name}
@@ -76,7 +83,7 @@ func (d *Dispatcher) where(caller grant.Holder, f Filter) (store.Statement, erro
 
 // Costs returns sums in the order of their names. They start with the UTC day that holds f.Since.
 func (d *Dispatcher) Costs(ctx context.Context, caller grant.Holder, f Filter, by Grouping) ([]Sum, error) {
-	where, err := d.where(caller, f)
+	where, err := d.where(ctx, caller, f)
 	if err != nil {
 		return nil, err
 	} else if !f.Since.IsZero() {
@@ -93,7 +100,7 @@ func (d *Dispatcher) Costs(ctx context.Context, caller grant.Holder, f Filter, b
 
 // Jobs returns a page of jobs, newest first.
 func (d *Dispatcher) Jobs(ctx context.Context, caller grant.Holder, f Filter, page store.Page) ([]Job, string, error) {
-	where, err := d.where(caller, f)
+	where, err := d.where(ctx, caller, f)
 	if err != nil {
 		return nil, "", err
 	}

@@ -111,8 +111,8 @@ func (d *Dispatcher) startBeside(ctx context.Context, vacant []entities.Vacancy,
 		}
 		return err
 	}, func(error) {
-		if st.starting = false; pause > 0 {
-			st.pause, st.checked = time.Now().Add(pause), false // a settlement ends it
+		if st.starting, st.checked = false, false; pause > 0 { // a start counts against runs_per_hour at once
+			st.pause = time.Now().Add(pause) // a settlement ends it
 		} else {
 			st.served, st.inLine = time.Now(), time.Time{}
 		}
@@ -132,11 +132,11 @@ func (d *Dispatcher) choose(ctx context.Context, vacant []entities.Vacancy, open
 	spec, host := vacant[0].Spec, d.Roster.Config().Host
 	var last Job
 	for passOver := []agora.Message(nil); ; passOver = append(passOver, p.assignment.Mail[0]) {
-		if p.assignment, err = d.Agora.Next(ctx, spec, passOver); err != nil {
+		if p.assignment, err = d.next(ctx, spec, passOver); err != nil {
 			return p, err
 		} else if p.assignment.Trace() == "" {
 			return p, errNotNow
-		} else if p.thread, last, err = d.follow(ctx, p.assignment); err != nil {
+		} else if p.thread, last, err = d.follow(ctx, &p.assignment); err != nil {
 			return p, err
 		}
 		if !slices.ContainsFunc(open, func(j Job) bool { return j.Entity == spec.Name && j.conversation == p.conversation }) {
@@ -156,6 +156,23 @@ func (d *Dispatcher) choose(ctx context.Context, vacant []entities.Vacancy, open
 	}
 	p.fill(host)
 	return p, nil
+}
+
+// next returns the entity's next work. After a job that failed or was refused, what is untried goes before a retry,
+// so that work which always fails cannot keep the rest waiting. After a success the retry has its place again.
+func (d *Dispatcher) next(ctx context.Context, spec *configs.Entity, threads []agora.Message) (agora.Assignment, error) {
+	oldest, err := d.Agora.Next(ctx, spec, agora.PassOver{Threads: threads})
+	if err != nil || !oldest.Tried() {
+		return oldest, err
+	}
+	last, err := lastJob(ctx, d.Store, `entity = ? AND outcome IS NOT NULL`, spec.Name)
+	if err != nil || last.Run == "" || resultOf(last.Outcome) != agora.Botched && last.Outcome != agentcli.RateLimited {
+		return oldest, err
+	}
+	if untried, err := d.Agora.Next(ctx, spec, agora.PassOver{Threads: threads, Tried: true}); err != nil || untried.Trace() != "" {
+		return untried, err
+	}
+	return oldest, nil
 }
 
 // fill cuts the batch to size, and makes the job's row.

@@ -70,7 +70,7 @@ func (p plan) briefing() string {
 	lines := []string{fmt.Sprintf("You are %s, an agent that Rig starts when there is work. Do the work below, and exit.", a.Entity)}
 	switch {
 	case a.Task != nil:
-		lines = append(lines, "Your final output is the task's result. If you add subtasks, you are started again when they are finished.")
+		lines = append(lines, "Your final output is the task's result, so wait for any answer that you need. If you add subtasks, you are started again when they are finished.")
 	case p.requester != "":
 		lines = append(lines, fmt.Sprintf("Your final output is sent to %s as the reply. If it is a question, the answer starts you again.", p.requester))
 	default:
@@ -197,7 +197,7 @@ func (d *Dispatcher) Preview(ctx context.Context, caller grant.Holder, entity, t
 	p := plan{vacancy: vacant[0], assignment: agora.Assignment{Entity: entity}}
 	if text != "" {
 		p.assignment.Mail = []agora.Message{{Letter: agora.Letter{To: entity, Kind: "request", Body: text}, ID: "ID", From: caller.Name, SentAt: time.Now(), Trace: "-"}}
-		p.thread = d.threadOf(p.assignment.Mail, Job{})
+		p.thread = d.threadOf(p.assignment.Mail)
 	} else if next, err := d.choose(ctx, vacant, nil); err == nil {
 		p = next
 	} else if !errors.Is(err, errNotNow) {

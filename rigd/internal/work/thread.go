@@ -3,6 +3,7 @@ package work
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/rig/rig/agora"
@@ -25,58 +26,84 @@ type thread struct {
 }
 
 // follow returns the thread of some work, and the last job that was in it, if one is kept.
-//
-// Mail that answers a job's question, or tells of something that the job asked Rig for, goes on with
-// that job's conversation, and the answer goes to whoever began it.
-func (d *Dispatcher) follow(ctx context.Context, a agora.Assignment) (t thread, last Job, err error) {
+func (d *Dispatcher) follow(ctx context.Context, a *agora.Assignment) (t thread, last Job, err error) {
 	if a.Task != nil {
-		t = thread{conversation: "task/" + a.Task.ID, person: d.ifPerson(a.Task.Creator)}
+		t, err = d.threadOfTask(ctx, a.Task)
 	} else {
-		var asker Job
-		if asker, err = d.asker(ctx, a); err != nil {
-			return t, last, err
-		}
-		t = d.threadOf(a.Mail, asker)
+		t, err = d.threadOfMail(ctx, a)
 	}
-	last, err = lastJob(ctx, d.Store, `entity = ? AND conversation = ?`, a.Entity, t.conversation)
+	if err != nil {
+		return t, last, err
+	}
+	last, err = d.lastIn(ctx, a.Entity, t)
 	if t.person = cmp.Or(t.person, last.person); last.person != "" && last.person != t.person {
 		// A second person has joined a conversation that nobody began, and gets one of their own.
 		t.conversation += " " + t.person
-		last, err = lastJob(ctx, d.Store, `entity = ? AND conversation = ?`, a.Entity, t.conversation)
+		last, err = d.lastIn(ctx, a.Entity, t)
 	}
 	return t, last, err
+}
+
+func (d *Dispatcher) lastIn(ctx context.Context, entity string, t thread) (Job, error) {
+	return lastJob(ctx, d.Store, `entity = ? AND conversation = ?`, entity, t.conversation)
+}
+
+// threadOfTask gives a task to the person who added it, or for whom the job that added it was working.
+func (d *Dispatcher) threadOfTask(ctx context.Context, task *agora.Task) (thread, error) {
+	t := thread{conversation: "task/" + task.ID, person: d.ifPerson(task.Creator)}
+	if t.person != "" {
+		return t, nil
+	}
+	creator, err := lastJob(ctx, d.Store, `entity = ? AND instr(traces, ?)`, task.Creator, task.Trace)
+	t.person = creator.person
+	return t, err
+}
+
+// threadOfMail has mail that answers a job's question, or tells of something that the job asked Rig for, go on with
+// that job's conversation. The output then goes to whoever began it, so of the sender's thread only the question is kept.
+func (d *Dispatcher) threadOfMail(ctx context.Context, a *agora.Assignment) (thread, error) {
+	own, first := d.threadOf(a.Mail), a.Mail[0]
+	asker, err := d.asker(ctx, *a)
+	t := asker.thread
+	switch {
+	case asker.Run == "":
+		return own, err
+	case t.requester == first.From || t.requester == "" && own.requester != "" && cmp.Or(t.person, own.person) == own.person:
+		own.conversation, own.requester, own.person = t.conversation, first.From, cmp.Or(own.person, t.person)
+		return own, nil
+	case a.Asker != "" && first.ReplyTo == "":
+		// On a thread where the sender has a conversation already, only a reply by id is meant for another.
+		if theirs, err := d.lastIn(ctx, a.Entity, own); theirs.Run != "" || err != nil {
+			return own, err
+		}
+	}
+	a.Earlier = slices.DeleteFunc(a.Earlier, func(m agora.Message) bool { return m.ID != a.Question.ID })
+	return thread{conversation: t.conversation, requester: t.requester, person: t.person, label: t.label, replyTo: t.replyTo}, nil
 }
 
 // asker returns the job to which the mail is an answer, or the zero Job.
 func (d *Dispatcher) asker(ctx context.Context, a agora.Assignment) (Job, error) {
 	switch first := a.Mail[0]; {
-	case a.Answers != "":
-		return lastJob(ctx, d.Store, `run = ? AND +entity = ?`, a.Answers, a.Entity)
+	case a.Asker != "":
+		return lastJob(ctx, d.Store, `run = ? AND +entity = ?`, a.Asker, a.Entity)
 	case first.From == journal.Daemon && first.Kind == "response":
 		return lastJob(ctx, d.Store, `entity = ? AND instr(traces, ?)`, a.Entity, first.Trace)
 	}
 	return Job{}, nil
 }
 
-func (d *Dispatcher) threadOf(mail []agora.Message, asker Job) thread {
+// threadOf returns the thread of mail that answers no job.
+func (d *Dispatcher) threadOf(mail []agora.Message) thread {
 	first, last := mail[0], mail[len(mail)-1]
-	own := thread{conversation: "mail/" + first.ID, person: d.ifPerson(first.From), label: first.Thread, replyTo: last.ID}
+	t := thread{conversation: "mail/" + first.ID, person: d.ifPerson(first.From), label: first.Thread, replyTo: last.ID}
 	if first.Thread != "" {
-		own.conversation = "thread/" + first.From + "/" + first.Thread
+		t.conversation = "thread/" + first.From + "/" + first.Thread
 	}
-	asks := own.person != "" || first.From != journal.Daemon && first.Kind != "response"
+	asks := t.person != "" || first.From != journal.Daemon && first.Kind != "response"
 	if asks && !strings.HasPrefix(first.About, "topic/") { // a post asks nobody
-		own.requester = first.From
+		t.requester = first.From
 	}
-	switch t := asker.thread; {
-	case asker.Run == "":
-		return own
-	case t.requester == first.From || t.requester == "" && own.requester != "" && cmp.Or(t.person, own.person) == own.person:
-		own.conversation, own.requester, own.person = t.conversation, first.From, cmp.Or(own.person, t.person)
-		return own
-	default:
-		return thread{conversation: t.conversation, requester: t.requester, person: t.person, label: t.label, replyTo: t.replyTo}
-	}
+	return t
 }
 
 // ifPerson returns a name unless it is an entity's or Rig's.
