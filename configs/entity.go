@@ -43,7 +43,7 @@ type Entity struct {
 // Process is the part of a spec that says what is executed, and as whom.
 type Process struct {
 	Command  Command           `yaml:"command" doc:"A list is executed as is; a string goes to /bin/sh -c."`
-	Dir      Path              `yaml:"dir" doc:"Working directory. One with {instance} in it is made for each instance. Default: that of the file which declares the entity."`
+	Dir      Path              `yaml:"dir" doc:"Working directory. One with {instance} in it is made for each instance. Default: that of the file which declares the entity, and for claude and codex work/NAME/{instance} below that."`
 	User     string            `yaml:"user" doc:"USER or USER:GROUP, by name or number. rigd must be root. Default: rigd's own."`
 	Env      map[string]string `yaml:"env" doc:"Environment variables, taken literally."`
 	EnvFiles []Path            `yaml:"env_files" doc:"Files of NAME=value lines, read at each start."`

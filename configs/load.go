@@ -45,6 +45,15 @@ func Find() (string, error) {
 	return "", fmt.Errorf(`found no configuration at %s; name one with --config, or write one with "rigctl init"`, strings.Join(paths, ", "))
 }
 
+// ContextsFile returns where rigctl saves this user's addresses and tokens, or "" if the user has no home.
+func ContextsFile() string {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "rig", "contexts.json")
+}
+
 // DataDir returns the data directory that a file names, whatever else is wrong
 // with the file. A daemon can thus be reached while its configuration is broken.
 func DataDir(path string) (string, error) {

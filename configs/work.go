@@ -2,6 +2,8 @@ package configs
 
 import (
 	"cmp"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -67,6 +69,8 @@ type Account struct {
 const (
 	cliRunsPerHour     = 120
 	commandRunsPerHour = 1200
+	// The part of rigd that drives a CLI is in its sandbox, and appends what is spent to a file.
+	driverMemory, driverFileSize = 128 << 20, 16 << 20
 )
 
 func defaultWork() Work {
@@ -86,7 +90,11 @@ func OwnChecks(runtime string, command Command) string {
 		flags = []string{"-s", "--sandbox", "--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox"}
 	}
 	for _, argument := range command {
-		if name, _, _ := strings.Cut(argument, "="); slices.Contains(flags, name) {
+		name, _, _ := strings.Cut(argument, "=")
+		if runtime == RuntimeCodex && strings.HasPrefix(name, "-s") { // its value may follow without a space
+			name = "-s"
+		}
+		if slices.Contains(flags, name) {
 			return name
 		}
 	}
@@ -100,6 +108,9 @@ func completeWork(s *section, e *Entity, own func(key string) bool) {
 	}
 	if e.Driven() && len(e.Process.Command) == 0 {
 		e.Process.Command = Command{e.Runtime}
+	}
+	if e.Driven() && !s.has("dir") && e.Process.Dir != "/" { // a CLI reads and edits its directory unasked, and that of the file has the owner token
+		e.Process.Dir = Path(filepath.Join(string(e.Process.Dir), "work", e.Name, InstanceMark))
 	}
 	w := &e.Work
 	if e.Mode == OnDemand {
@@ -131,14 +142,8 @@ func completeWork(s *section, e *Entity, own func(key string) bool) {
 
 func checkWork(s *section, e Entity) {
 	w := e.Work
-	if e.Driven() && e.Mode != OnDemand {
-		s.fail("mode", "%s does one job and exits, so keeping it running would be a paid restart loop; remove mode, or set on-demand", e.Runtime)
-	}
-	if c := e.Process.Command; e.Driven() && len(c) == 3 && c[0] == "/bin/sh" && c[1] == "-c" {
-		s.fail("command", "Rig adds arguments to the command of %s, which a shell would not pass on; write it as a list, as in [%[1]s]", e.Runtime)
-	}
-	if flag := OwnChecks(e.Runtime, e.Process.Command); e.Driven() && flag != "" && e.Policy.Mode != Autonomous {
-		s.fail("command", "%s would undo the mode %s; remove it, or set policy.mode to autonomous", flag, e.Policy.Mode)
+	if e.Driven() {
+		checkDriven(s, e)
 	}
 	if strings.HasPrefix(w.Model, "-") || strings.ContainsFunc(w.Model, func(r rune) bool { return r <= ' ' }) {
 		s.fail("model", "%.80q is not a model's name", w.Model)
@@ -155,9 +160,38 @@ func checkWork(s *section, e Entity) {
 		s.fail("caps", "Rig cannot see what a command spends, so a money cap could not be enforced; turn it off, and use budgets for what the agent reports")
 	case e.Runtime == RuntimeCodex && w.Prices == nil:
 		s.fail("caps", "codex reports tokens and no cost, so a money cap could not be enforced; add prices, as in prices: {input: 1.25, output: 10}")
+	case w.Prices != nil && s.has("prices.input") && s.has("prices.output") && w.Prices.Input+w.Prices.Output == 0:
+		s.fail("prices", "at these prices a money cap would never be reached; give the real ones, or turn the cap off")
 	}
 	if e.Mode == OnDemand {
 		checkQueues(s, e)
+	}
+}
+
+func checkDriven(s *section, e Entity) {
+	if e.Mode != OnDemand {
+		s.fail("mode", "%s does one job and exits, so keeping it running would be a paid restart loop; remove mode, or set on-demand", e.Runtime)
+	}
+	c := e.Process.Command
+	switch flag := OwnChecks(e.Runtime, c); {
+	case len(c) == 3 && c[0] == "/bin/sh" && c[1] == "-c":
+		s.fail("command", "Rig adds arguments to the command of %s, which a shell would not pass on; write it as a list, as in [%[1]s]", e.Runtime)
+	case slices.Contains(c[1+max(0, slices.IndexFunc(c, func(word string) bool { return filepath.Base(word) == e.Runtime })):], "--"):
+		s.fail("command", "Rig adds its options at the end, where %s would take them for text after --; remove that", e.Runtime)
+	case flag != "" && e.Policy.Mode != Autonomous:
+		s.fail("command", "%s would undo the mode %s; remove it, or set policy.mode to autonomous", flag, e.Policy.Mode)
+	}
+	if !s.has("dir") && e.Process.Dir == "/" {
+		s.fail("dir", "%s reads and edits its working directory unasked, which would be /; name one", e.Runtime)
+	}
+	if box := e.Process.Sandbox; box != nil {
+		atLeast := func(key string, limit, least Bytes) {
+			if limit != 0 && limit < least {
+				s.fail("sandbox.limits."+key, "Rig needs %s in there to drive %s; raise it", least, e.Runtime)
+			}
+		}
+		atLeast("memory", box.Limits.Memory, driverMemory)
+		atLeast("file_size", box.Limits.FileSize, driverFileSize)
 	}
 }
 
@@ -178,6 +212,27 @@ func checkQueues(s *section, e Entity) {
 			s.fail(item("queues", i), "the entity may not claim these tasks; add task.claim:%s to its grants", queue)
 		}
 	}
+}
+
+// Doubts returns what is allowed, and probably a mistake.
+func (c *Config) Doubts() (doubts []string) {
+	var unused []string
+	for _, a := range c.Accounts {
+		if !slices.ContainsFunc(c.Entities, func(e Entity) bool { return e.Work.Account == a.Name }) {
+			unused = append(unused, a.Name)
+		}
+	}
+	for _, e := range c.Entities {
+		if name := e.Work.Account; name != "" && name != e.Name && !slices.ContainsFunc(c.Accounts, func(a Account) bool { return a.Name == name }) {
+			if suggestion := ident.Suggest(name, unused); suggestion != "" {
+				doubts = append(doubts, fmt.Sprintf("the account %q of %s has no max_runs%s", name, e.Name, suggestion))
+			}
+		}
+		if e.Driven() && e.Process.Sandbox == nil && e.Process.User == "" && c.DataDir.Within(e.Process.Dir) {
+			doubts = append(doubts, e.Name+" can read the owner token without a prompt, since that is below its dir; give it another, a user or a sandbox")
+		}
+	}
+	return doubts
 }
 
 func checkAccounts(s *section, accounts []Account) {

@@ -769,6 +769,11 @@ components:
           format: int64
           minimum: 0
           type: integer
+        terminal:
+          description: The caller's TERM, if the command will be on a terminal.
+          maxLength: 200
+          pattern: ^[!-~]*$
+          type: string
       required:
         - command
         - boot
@@ -792,6 +797,9 @@ components:
             - "null"
         path:
           type: string
+        sandboxed:
+          description: It will be in a session of its own, where a terminal cannot suspend it.
+          type: boolean
         user:
           $ref: "#/components/schemas/User"
           description: Absent for the daemon's own.
@@ -800,6 +808,7 @@ components:
         - args
         - env
         - dir
+        - sandboxed
       type: object
     Explanation:
       additionalProperties: false
@@ -2356,7 +2365,7 @@ components:
             - array
             - "null"
         warnings:
-          description: Entities that were added or changed and cannot start now, and names that have another source.
+          description: Entities that were added or changed and cannot start now, names that have another source, and settings that look like mistakes.
           items:
             type: string
           type:

@@ -71,6 +71,7 @@ func (h *Host) orderFor(at slot, spec configs.Entity, run string, booking *Booki
 	if spec.Process, err = placed(spec.Process, at.instance); err == nil {
 		order, err = prepare(spec.Process, h.opts.Environ)
 	}
+	program := order.Path // a job may put its driver in front
 	if err == nil && booking != nil {
 		err = h.give(&order, run, booking.job, spec.Work.Caps.RunTime.Duration())
 	}
@@ -83,7 +84,7 @@ func (h *Host) orderFor(at slot, spec configs.Entity, run string, booking *Booki
 	if interval := watchdogInterval(spec); interval > 0 {
 		order.Env = append(order.Env, "WATCHDOG_USEC="+strconv.FormatInt(interval.Microseconds(), 10))
 	}
-	err = h.confine(&spec, &order)
+	err = h.confine(&spec, &order, program)
 	return order, err
 }
 

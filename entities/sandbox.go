@@ -39,11 +39,11 @@ type sandboxes struct {
 // it runs in the entity's sandbox, if it has one. Only variables named RIG_* may be added afterwards.
 // The result needs no keeper: executed as the order's user, it passes on descriptors 0 to 3
 // and signals, and ends as its command does. After an error the order must not be executed.
-func (h *Host) confine(spec *configs.Entity, order *wire.Order) error {
-	return h.sandboxes.confine(spec, order, h.opts.Environ)
+func (h *Host) confine(spec *configs.Entity, order *wire.Order, drives ...string) error {
+	return h.sandboxes.confine(spec, order, h.opts.Environ, drives...)
 }
 
-func (s *sandboxes) confine(spec *configs.Entity, order *wire.Order, environ []string) error {
+func (s *sandboxes) confine(spec *configs.Entity, order *wire.Order, environ []string, drives ...string) error {
 	if spec.Process.Sandbox == nil {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (s *sandboxes) confine(spec *configs.Entity, order *wire.Order, environ []s
 	if policy.Bwrap, err = lookPath("bwrap", path, "/"); err != nil {
 		return fmt.Errorf("its sandbox needs bwrap, which is not on rigd's PATH (%.500s); install bubblewrap", path)
 	}
-	confined, err := sandbox.Confine(policy, sandbox.Command{Path: order.Path, Args: order.Args, Env: order.Env, Dir: order.Dir})
+	confined, err := sandbox.Confine(policy, sandbox.Command{Path: order.Path, Args: order.Args, Env: order.Env, Dir: order.Dir, Drives: drives})
 	if err == nil {
 		err = s.try(spec.Name, confined, order.Credential())
 	}

@@ -2,6 +2,7 @@ package entities
 
 import (
 	"fmt"
+	"maps"
 	"syscall"
 
 	"github.com/rig/rig/configs"
@@ -16,11 +17,17 @@ type Visit struct {
 	Path, Dir string
 	Args, Env []string
 	User      *syscall.Credential // nil for rigd's own
+	Sandboxed bool
 }
 
-// Visit prepares a command for an instance. Its token has the entity's grants until end is called.
-func (h *Host) Visit(spec *configs.Entity, instance int, command configs.Command) (_ Visit, end func(), err error) {
-	order, err := h.orderAs(*spec, instance, command)
+// Visit prepares a command for an instance, on a kind of terminal or on none. Its token has the entity's grants until end is called.
+func (h *Host) Visit(spec configs.Entity, instance int, command configs.Command, terminal string) (_ Visit, end func(), err error) {
+	if terminal != "" { // a login screen needs it, and a run has none
+		env := map[string]string{"TERM": terminal}
+		maps.Copy(env, spec.Process.Env)
+		spec.Process.Env = env
+	}
+	order, err := h.orderAs(spec, instance, command)
 	if err != nil {
 		return Visit{}, nil, fault.Conflict.Errorf("cannot run this as %s: %w", spec.Name, err)
 	}
@@ -29,7 +36,7 @@ func (h *Host) Visit(spec *configs.Entity, instance int, command configs.Command
 		return Visit{}, nil, fmt.Errorf("cannot run this as %s: %w", spec.Name, err)
 	}
 	h.addToken(run)
-	return Visit{order.Path, order.Dir, order.Args, order.Env, order.Credential()}, func() {
+	return Visit{order.Path, order.Dir, order.Args, order.Env, order.Credential(), spec.Process.Sandbox != nil}, func() {
 		h.dropToken(run)
 		h.opts.RunEnded(run.ID(), true)
 	}, nil

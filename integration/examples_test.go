@@ -43,6 +43,7 @@ func TestTheGatewayAndThePythonAgentWorkAsShipped(t *testing.T) {
 		return string(got(io.ReadAll(response.Body)).must(t))
 	}
 	contains(t, ask("Remember: the café's door code is 4711"), "Noted.")
+	contains(t, ask("\x00"), "NUL")
 	contains(t, ask("what is the door code?"), "the café's door code is 4711")
 }
 

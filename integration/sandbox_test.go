@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"github.com/rig/rig/rigd/client"
 )
 
 const nobody = 65534
@@ -55,7 +57,7 @@ const lookAround = `exec 2>/dev/null
 may() { what=$1; shift; "$@" >/dev/null && echo "$what"; }
 may "read the owner token" cat data/owner.token
 may "see the socket" test -e data/rigd.sock
-for f in rig.yaml other.key other.env hook.key look.sh; do may "read $f" cat $f; done
+for f in rig.yaml other.key other.env hook.key .config/rig/contexts.json look.sh; do may "read $f" cat $f; done
 may "see other processes" grep -qa 'rig-keepe[r]' /proc/[0-9]*/cmdline
 for d in . work /usr /tmp; do may "write $d" touch "$d/$RIG_RUN"; done
 may "call the API" rigctl inbox
@@ -82,6 +84,7 @@ entities:
 		for name, text := range map[string]string{"look.sh": lookAround, "server.url": server.URL, "other.key": "k", "other.env": "A=b", "hook.key": "0123456789abcdef"} {
 			h.write(name, text)
 		}
+		h.write(".config/rig/contexts.json", "{}")
 		h.start()
 		for name, want := range map[string][]string{
 			"closed": {"read look.sh", "write work", "write /tmp", "call the API", "done"},
@@ -216,6 +219,22 @@ func TestAReloadRestartsASandboxThatWouldShowANewSecret(t *testing.T) {
 	h.configure(boxed + `, {name: other, command: x, instances: 0, secrets: {KEY: key}}]`)
 	h.ctl("reload")
 	h.awaitOutput("boxed", "hidden")
+}
+
+func TestACLIThatIsNotInItsSandboxUsesNoAttempt(t *testing.T) {
+	h := sandboxHost(t, `entities: [{name: cleo, runtime: claude, command: [$BIN/rig-keeper], restart: {cooldown: 1h}, sandbox: {}}]`)
+	h.start()
+	h.ctl("send", "cleo", "work")
+	h.outcomes("cleo", "not_started")
+	contains(t, h.awaitState("cleo", "cooling").Reason, "rig-keeper is not in the sandbox")
+
+	check(t, h.rig.Exec(t.Context(), "cleo", client.Exec{Command: []string{"printenv", "TERM"}, Terminal: "vt100"}, func(e client.Execution) error {
+		out, err := (&exec.Cmd{Path: e.Path, Args: e.Args, Env: e.Env}).Output()
+		if string(out) != "vt100\n" || !e.Sandboxed {
+			t.Errorf("its terminal is %q, and it is sandboxed: %t", out, e.Sandboxed)
+		}
+		return err
+	}))
 }
 
 func TestASandboxThatCannotBeEnforcedNeverRuns(t *testing.T) {

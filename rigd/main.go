@@ -123,6 +123,9 @@ func run(settings *viper.Viper, signals <-chan os.Signal) error {
 	if settings.GetBool("check") {
 		return check(path, config)
 	}
+	for _, doubt := range config.Doubts() {
+		log.Warn().Msg(doubt)
+	}
 	return daemon.Run(context.Background(), config, daemon.Options{Load: load, Log: log, Signals: signals})
 }
 
@@ -137,6 +140,9 @@ func check(path string, config *configs.Config) error {
 		if err := entities.Check(spec, os.Environ(), private); err != nil {
 			fmt.Fprintf(os.Stderr, "warning: %s could not start now: %s\n", spec.Name, term.Line(err.Error()))
 		}
+	}
+	for _, doubt := range config.Doubts() {
+		fmt.Fprintln(os.Stderr, "warning:", doubt)
 	}
 	fmt.Printf("%s is valid; entities: %d\n", term.Line(path), len(config.Entities))
 	return nil

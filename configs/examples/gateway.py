@@ -4,6 +4,7 @@ import http.server
 import json
 import os
 import sys
+import urllib.error
 import urllib.request
 
 MAX_BODY = 64 * 1024
@@ -40,6 +41,9 @@ class Gateway(http.server.BaseHTTPRequestHandler):
         try:
             text = self.rfile.read(int(size)).decode(errors="replace")
             reply = rig("messages", {"to": agent, "body": text, "wait": "1m"}).get("reply")
+        except urllib.error.HTTPError as error:
+            status = 400 if error.code in (400, 422) else 502
+            return self.answer(status, json.load(error).get("detail", error.reason))
         except OSError as error:
             return self.answer(502, f"cannot ask {agent}: {error}")
         if not reply:

@@ -1,4 +1,5 @@
 # An agent that reads a repository and keeps notes, and can reach nothing else but Rig.
+# It needs a repository in /srv/repo, your own reviewer/review.py, and an empty reviewer/notes.
 entities:
   - name: reviewer
     command: [python3, review.py]

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/textfile"
 	"github.com/rig/rig/rigd/client"
@@ -42,12 +43,10 @@ type contexts struct {
 }
 
 func readContexts() (*contexts, error) {
-	all := &contexts{}
-	dir, err := os.UserConfigDir()
-	if err == nil {
-		all.path = filepath.Join(dir, "rig", "contexts.json")
-		var text []byte
-		if text, err = textfile.Read(all.path, maxContextsBytes); err == nil {
+	all := &contexts{path: configs.ContextsFile()}
+	if all.path != "" {
+		text, err := textfile.Read(all.path, maxContextsBytes)
+		if err == nil {
 			err = json.Unmarshal(text, all)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +25,12 @@ func (a *app) exec() *cobra.Command {
 			if instance.value != nil {
 				e.Instance = *instance.value
 			}
+			if isTerminal(os.Stdin) {
+				e.Terminal = os.Getenv("TERM")
+			}
+			if _, limited := ctx.Deadline(); limited {
+				return errors.New("--timeout cannot end an entity's command; put timeout in front of that instead")
+			}
 			// Ctrl-C is the command's to handle, and must not end its token.
 			return rig.Exec(context.WithoutCancel(ctx), args[0], e, execute)
 		})
@@ -36,10 +40,7 @@ func (a *app) exec() *cobra.Command {
 
 func execute(e client.Execution) error {
 	command := &exec.Cmd{Path: e.Path, Args: e.Args, Env: e.Env, Dir: e.Dir, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	if kind := os.Getenv("TERM"); kind != "" && isTerminal(os.Stdin) && !slices.ContainsFunc(e.Env, func(v string) bool { return strings.HasPrefix(v, "TERM=") }) {
-		command.Env = append(command.Env, "TERM="+kind) // a login screen needs it, and a run has no terminal
-	}
-	status, err := runAs(command, e.User)
+	status, err := runAs(command, e)
 	if errors.Is(err, os.ErrPermission) && e.User != nil {
 		return fmt.Errorf("cannot run the command as user %d: %w; run rigctl as root", e.User.UID, err)
 	} else if err == nil && status != 0 {

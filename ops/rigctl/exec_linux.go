@@ -12,14 +12,18 @@ import (
 )
 
 // runAs runs a command to its end, and returns its exit status as a shell would give it.
-func runAs(command *exec.Cmd, user *client.User) (int, error) {
+func runAs(command *exec.Cmd, e client.Execution) (int, error) {
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if user != nil && (int(user.UID) != os.Geteuid() || int(user.GID) != os.Getegid()) {
+	if user := e.User; user != nil && (int(user.UID) != os.Geteuid() || int(user.GID) != os.Getegid()) {
 		command.SysProcAttr.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups}
 	}
 	runtime.LockOSThread() // the signal comes when the thread that started it ends
 	defer runtime.UnlockOSThread()
-	terms := make(chan os.Signal, 1) // the terminal sends its own signals to the command itself
+	if e.Sandboxed { // Ctrl-Z would stop only what is outside, and leave the command reading what is typed for the shell
+		signal.Ignore(syscall.SIGTSTP)
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGQUIT) // the terminal sends its own signals to the command itself
+	terms := make(chan os.Signal, 1)
 	signal.Notify(terms, syscall.SIGTERM)
 	defer signal.Stop(terms)
 	if err := command.Start(); err != nil {

@@ -9,6 +9,6 @@ import (
 	"github.com/rig/rig/rigd/client"
 )
 
-func runAs(*exec.Cmd, *client.User) (int, error) {
+func runAs(*exec.Cmd, client.Execution) (int, error) {
 	return 0, errors.New("an entity's environment is on its host; run rigctl there")
 }

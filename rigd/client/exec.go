@@ -13,16 +13,18 @@ import (
 type Exec struct {
 	Command  []string `json:"command" minItems:"1" maxItems:"1000" nullable:"false"`
 	Instance int      `json:"instance,omitempty" minimum:"0"`
+	Terminal string   `json:"terminal,omitempty" maxLength:"200" pattern:"^[!-~]*$" doc:"The caller's TERM, if the command will be on a terminal."`
 	Boot     string   `json:"boot" doc:"The caller's /proc/sys/kernel/random/boot_id, which shows that it is on the daemon's machine."`
 }
 
 // Execution is what to execute. Its environment holds the entity's secrets.
 type Execution struct {
-	Path string   `json:"path"`
-	Args []string `json:"args"`
-	Env  []string `json:"env"`
-	Dir  string   `json:"dir"`
-	User *User    `json:"user,omitempty" doc:"Absent for the daemon's own."`
+	Path      string   `json:"path"`
+	Args      []string `json:"args"`
+	Env       []string `json:"env"`
+	Dir       string   `json:"dir"`
+	User      *User    `json:"user,omitempty" doc:"Absent for the daemon's own."`
+	Sandboxed bool     `json:"sandboxed" doc:"It will be in a session of its own, where a terminal cannot suspend it."`
 }
 
 // User is a Unix user, by number.

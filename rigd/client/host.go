@@ -82,7 +82,7 @@ type Reloaded struct {
 	Added    []string `json:"added"`
 	Changed  []string `json:"changed"`
 	Removed  []string `json:"removed"`
-	Warnings []string `json:"warnings,omitempty" doc:"Entities that were added or changed and cannot start now, and names that have another source."`
+	Warnings []string `json:"warnings,omitempty" doc:"Entities that were added or changed and cannot start now, names that have another source, and settings that look like mistakes."`
 }
 
 // Reload has the daemon read its configuration again. A bad one changes nothing.

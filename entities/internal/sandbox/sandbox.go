@@ -49,6 +49,7 @@ type Command struct {
 	Path      string
 	Args, Env []string
 	Dir       string
+	Drives    []string // programs that it goes on to execute, and that the sandbox must have too
 }
 
 // User is who executes a command.

@@ -51,11 +51,13 @@ func newView(p Policy, c Command) (*view, error) {
 	if err := cmp.Or(v.hideAll(p), v.guardAll(p), v.pinAll()); err != nil {
 		return nil, err
 	}
-	program, err := locate(c.Path)
-	if _, a := v.at(program.real); err != nil || !a.shared() {
-		return nil, fmt.Errorf("the program %s is not in the sandbox; add the directory of its installation to sandbox.read_only", program.real)
+	for _, path := range append([]string{c.Path}, c.Drives...) {
+		program, err := locate(path)
+		if _, a := v.at(program.real); err != nil || !a.shared() {
+			return nil, fmt.Errorf("the program %s is not in the sandbox; add the directory of its installation to sandbox.read_only", program.real)
+		}
+		v.addLinks(program)
 	}
-	v.addLinks(program)
 	return v, nil
 }
 

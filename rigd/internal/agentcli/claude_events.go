@@ -93,6 +93,13 @@ func (c *claude) event(line []byte) bool {
 		c.approvals.withdraw(e.RequestID)
 	case "result":
 		c.finish(e)
+		var verdict struct { // the two fields that cannot be done without
+			IsError bool `json:"is_error"`
+			Result  string
+		}
+		if err := json.Unmarshal(line, &verdict); err != nil && c.result.class == Succeeded {
+			c.result, c.background = outcome{Failed, "cannot read the result: " + err.Error()}, false
+		}
 	}
 	c.Tokens, c.CostUSD = c.spend.total()
 	return true
@@ -109,7 +116,7 @@ func plausible(retryAt time.Time) time.Time {
 func (c *claude) system(e claudeEvent) {
 	switch e.Subtype {
 	case "init": // also of each turn that the end of a background task begins
-		c.Session, c.Model, c.result = e.Session, e.Model, outcome{}
+		c.Session, c.Model, c.result, c.returning = e.Session, e.Model, outcome{}, false
 		c.log.note("session", e.Session+" "+e.Model)
 		for _, server := range e.Servers {
 			if server.Status != "connected" {
@@ -118,10 +125,11 @@ func (c *claude) system(e claudeEvent) {
 		}
 	case "background_tasks_changed":
 		// A command or a monitor in the background is not waited for: it may never end.
-		c.background = slices.ContainsFunc(e.Tasks, func(t claudeTask) bool {
+		working := slices.ContainsFunc(e.Tasks, func(t claudeTask) bool {
 			return strings.HasSuffix(t.Type, "_agent") || strings.HasSuffix(t.Type, "_workflow")
 		})
-		c.delegated = c.delegated || c.background
+		c.returning = c.returning || c.background && !working
+		c.background, c.delegated = working, c.delegated || working
 	case "api_retry":
 		class, reason := claudeClass(e.Error, e.ErrorStatus), "the model's API failed: "+e.Error
 		if e.ErrorStatus != 0 {
@@ -129,7 +137,7 @@ func (c *claude) system(e claudeEvent) {
 		}
 		c.log.note("retry", reason)
 		c.refused(class, reason)
-		if delay := time.Duration(e.RetryDelayMS) * time.Millisecond; class == RateLimited && delay > longestRetry {
+		if delay := time.Duration(e.RetryDelayMS) * time.Millisecond; class == RateLimited && delay > longestRetry && !c.finished() {
 			c.RetryAt = cmp.Or(c.RetryAt, plausible(time.Now().Add(delay)))
 			c.end(class, reason)
 		}
@@ -149,7 +157,7 @@ func (c *claude) assistant(e claudeEvent) {
 		case "tool_use":
 			c.log.note("tool", block.Name+" "+string(block.Input))
 			// The other tools are quick, or are subagents, which can stall as their parent can.
-			if remote := strings.HasPrefix(block.Name, "mcp__"); remote || block.Name == "Bash" {
+			if remote := strings.HasPrefix(block.Name, "mcp__") || block.Name == "TaskOutput"; remote || block.Name == "Bash" {
 				c.called(block.ID, remote)
 			}
 		}

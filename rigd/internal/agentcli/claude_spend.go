@@ -1,5 +1,7 @@
 package agentcli
 
+import "math"
+
 // claudeUsage is the use of one message so far.
 type claudeUsage struct {
 	Input       int64 `json:"input_tokens"`
@@ -73,7 +75,7 @@ func (s *claudeSpend) total() (*Tokens, *float64) {
 	for _, t := range s.unbilled {
 		tokens = tokens.plus(t)
 	}
-	if s.unpriced || len(s.unbilled) > 0 {
+	if s.unpriced || len(s.unbilled) > 0 || math.IsInf(s.cost, 0) {
 		return &tokens, nil
 	}
 	return &tokens, new(s.cost)

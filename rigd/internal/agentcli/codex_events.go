@@ -107,7 +107,7 @@ func (c *codex) itemCompleted(item codexItem) {
 
 // Codex gives its errors only as words. These never see the model's own.
 var (
-	codexLimit = regexp.MustCompile(`(?i)status:? 429\b|usage limit|rate.limit|quota exceeded|out of credits`)
+	codexLimit = regexp.MustCompile(`(?i)status:? 429\b|usage limit|\brate.limit|quota exceeded|out of credits`)
 	codexLogin = regexp.MustCompile(`(?i)status:? 401\b|missing environment variable|(sign|log) in again|not logged in|token could not be refreshed`)
 	codexRetry = regexp.MustCompile(`(?i)try again at (?:(\w+ \d+)\w*(, \d{4} ))?(\d+:\d\d [AP]M)`)
 )

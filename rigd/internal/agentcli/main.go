@@ -147,6 +147,5 @@ func (r *reporter) write(report Report) {
 		return
 	}
 	r.last = line
-	// On a full disk the run goes on, and its exit status still tells success from the rest.
-	_, _ = r.to.Write(append(line, '\n'))
+	_, _ = r.to.Write(append(line, '\n')) // on a full disk the run goes on; one without a last report has failed
 }

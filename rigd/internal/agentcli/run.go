@@ -13,6 +13,8 @@ import (
 const (
 	// lingerGrace lets a CLI that has given its result save its session.
 	lingerGrace = 2 * time.Second
+	// returnGrace lets it begin the turn that reads what its subagents found.
+	returnGrace = 15 * time.Second
 	// interruptGrace lets an interrupted CLI say what it spent.
 	interruptGrace = time.Second
 	termGrace      = 2 * time.Second
@@ -110,9 +112,13 @@ func (r *run) tick(now time.Time) {
 		r.refreshedAt = now
 		r.cli.refresh()
 	}
+	grace := lingerGrace
+	if r.returning {
+		grace = returnGrace
+	}
 	if !r.finished() {
 		r.finishedAt = now
-	} else if r.finishedAt = cmp.Or(r.finishedAt, now); now.Sub(r.finishedAt) >= lingerGrace {
+	} else if r.finishedAt = cmp.Or(r.finishedAt, now); now.Sub(r.finishedAt) >= grace {
 		r.end(r.result.class, r.result.reason)
 	}
 	if r.approvals.waiting() {

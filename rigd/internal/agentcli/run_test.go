@@ -37,6 +37,27 @@ func TestExitZeroWithoutAResultFails(t *testing.T) {
 	newPlace(t).run(t, script("", echo(began), "echo 'error: no such flag' >&2; echo 'Usage: …' >&2")).is(Failed, "(exit status 0): error: no such flag")
 }
 
+func TestOnlyTheLastReadableResultDecides(t *testing.T) {
+	t.Parallel()
+	const (
+		retry    = `{"type":"system","subtype":"api_retry","error_status":429,"retry_delay_ms":60000}`
+		subagent = `{"type":"system","subtype":"background_tasks_changed","tasks":[{"task_type":"local_agent"}]}`
+		returned = `{"type":"system","subtype":"background_tasks_changed","tasks":[]}`
+		interim  = `{"type":"result","subtype":"success","result":"Wait."}`
+		dear     = `{"type":"result","subtype":"success","result":"Hello.","modelUsage":{"a":{"costUSD":1e308},"b":{"costUSD":1e308}}}`
+	)
+	late := newPlace(t).start(t, script("", echo(subagent), echo(interim), echo(returned), "sleep 2.5", echo(began), echo(succeeded)), "Go.")
+	for _, d := range []*driver{
+		newPlace(t).start(t, script("", echo(succeeded), echo(retry), echo(retry), echo(retry)), "Go."), newPlace(t).start(t, script("", echo(dear)), "Go."), late,
+	} {
+		if e := d.wait().is(Succeeded); e.answer != "Hello." || e.CostUSD != nil {
+			t.Errorf("the answer is %q, or a cost is claimed", e.answer)
+		}
+	}
+	newPlace(t).run(t, script("", echo(`{"type":"result","subtype":"success","is_error":"true"}`))).is(Failed, "cannot read the result")
+	newPlace(t).run(t, script("codex", echo(`{"type":"turn.failed","error":{"message":"status 400: bad tool get_rate_limit"}}`))).is(Failed)
+}
+
 func TestOneThatLingersSucceedsAndIsReaped(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)

@@ -27,7 +27,7 @@ type outcome struct{ class, reason string }
 // A call is a tool's work that has begun and not ended.
 type call struct {
 	began  time.Time
-	remote bool // an MCP call, which has no process of its own
+	remote bool // it has no process of its own, as an MCP call or a wait for a background command
 }
 
 // turn is the state of a run. Only the goroutine that watches the run touches it.
@@ -38,6 +38,7 @@ type turn struct {
 	result     outcome // the CLI's own word on how it ended; empty while it works
 	answer     string
 	background bool // subagents still work, so the result is not the last
+	returning  bool // they have just ended, which usually begins another turn
 	refusal    outcome
 	refusals   int // in a row
 	refusedAt  time.Time
@@ -62,7 +63,7 @@ func (t *turn) end(class, reason string) {
 
 // refused notes an attempt that the model's provider turned down. Any failure but a limit or a login is the CLI's to retry.
 func (t *turn) refused(class, reason string) {
-	if class == Failed {
+	if class == Failed || t.finished() {
 		t.served()
 		return
 	}

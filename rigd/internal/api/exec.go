@@ -29,7 +29,7 @@ func (a *API) routeExec() {
 			return nil, a.problem(ctx, err)
 		}
 		context.AfterFunc(ctx, end)
-		out := client.Execution{Path: visit.Path, Args: visit.Args, Env: visit.Env, Dir: visit.Dir}
+		out := client.Execution{Path: visit.Path, Args: visit.Args, Env: visit.Env, Dir: visit.Dir, Sandboxed: visit.Sandboxed}
 		if u := visit.User; u != nil {
 			out.User = &client.User{UID: u.Uid, GID: u.Gid, Groups: append([]uint32{}, u.Groups...)}
 		}
@@ -66,5 +66,5 @@ func (a *API) visit(ctx context.Context, c caller, in *execInput) (entities.Visi
 	if err != nil {
 		return entities.Visit{}, nil, err
 	}
-	return a.Entities.Visit(&spec, in.Body.Instance, in.Body.Command)
+	return a.Entities.Visit(spec, in.Body.Instance, in.Body.Command, in.Body.Terminal)
 }

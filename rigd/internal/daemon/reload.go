@@ -32,6 +32,7 @@ func (d *daemon) Reload(ctx context.Context) (client.Reloaded, error) {
 	d.fleet.Declare(next)
 	d.watchdog.SetInterval(next.Watchdog.Interval.Duration())
 	changes := difference(before.Entities, next.Entities, next.Private())
+	changes.Warnings = append(changes.Warnings, next.Doubts()...)
 	registering, cancel := context.WithTimeout(ctx, contactWait)
 	defer cancel()
 	if err := d.fleet.Sync(registering); err != nil && d.shared.Remote() {
