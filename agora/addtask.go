@@ -10,6 +10,7 @@ import (
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 )
 
@@ -166,9 +167,9 @@ func (a *Agora) insertTask(ctx context.Context, t Task, backoff time.Duration) [
 	if t.lineage == nil {
 		t.lineage = []string{t.ID}
 	}
-	statements := []store.Statement{store.SQL(`INSERT INTO tasks (id, queue, priority, creator, parent, trace, hops, review, notify, created_at, ready_at, deadline,
-		max_attempts, backoff, bytes, lineage, grants, title, attachments, body, about) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		t.ID, t.Queue, t.Priority, t.Creator, orNull(t.Parent), t.Trace, t.hops, t.Review, t.Notify, now, t.Deadline,
+	statements := []store.Statement{store.SQL(`INSERT INTO tasks (id, queue, priority, creator, run, parent, trace, hops, review, notify, created_at, ready_at, deadline,
+		max_attempts, backoff, bytes, lineage, grants, title, attachments, body, about) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		t.ID, t.Queue, t.Priority, t.Creator, orNull(journal.OriginOf(ctx).Run), orNull(t.Parent), t.Trace, t.hops, t.Review, t.Notify, now, t.Deadline,
 		cmp.Or(t.MaxAttempts, defaultTaskAttempts), backoff, len(t.Title)+len(t.Body), store.JSON(t.lineage), grants, t.Title, listed(t.Attachments), t.Body, orNull(t.About))}
 	if len(t.Needs) > 0 {
 		statements = append(statements, store.SQL(`INSERT INTO task_needs SELECT ?, value FROM json_each(?)`, t.ID, store.JSON(t.Needs)), needsCanBeMet(t.ID),

@@ -47,9 +47,14 @@ func (s Assignment) Trace() string {
 	return s.Mail[len(s.Mail)-1].Trace
 }
 
-// Tried reports whether a run has had the work before.
-func (s Assignment) Tried() bool {
-	return s.Task != nil && s.Task.Attempt > 0 || len(s.Mail) > 0 && s.Mail[0].Attempt > 0
+// Attempts returns how many runs have had the work before.
+func (s Assignment) Attempts() int {
+	if s.Task != nil {
+		return s.Task.Attempt
+	} else if len(s.Mail) == 0 {
+		return 0
+	}
+	return s.Mail[0].Attempt
 }
 
 // Claim returns the token under which the task is held once it has been assigned, or "".
@@ -106,8 +111,8 @@ func (a *Agora) Due(ctx context.Context, specs []*configs.Entity) (Due, error) {
 
 // PassOver is work that is not to be given out now.
 type PassOver struct {
-	Threads []Message // each stands for its sender's mail on its thread
-	Tried   bool      // what a run has had before, and the mail behind that on its thread
+	Threads  []Message // each stands for its sender's mail on its thread
+	Attempts int       // unless it is zero: what has had this many or more, with the rest of its thread
 }
 
 // Next returns the work that an entity would be given now, and takes nothing: what has the highest priority,
@@ -115,8 +120,8 @@ type PassOver struct {
 func (a *Agora) Next(ctx context.Context, spec *configs.Entity, passOver PassOver) (Assignment, error) {
 	s, now := Assignment{Entity: spec.Name}, a.now()
 	waiting := Pickup{Inbox: spec.Name}.deliverable(now).Append(`AND visible_at <= ?`, now)
-	if passOver.Tried {
-		waiting = waiting.Append(`AND (sender, thread) NOT IN (SELECT sender, thread`).Join(waiting).Append(`AND attempt > 0)`)
+	if passOver.Attempts > 0 {
+		waiting = waiting.Append(`AND (sender, thread) NOT IN (SELECT sender, thread`).Join(waiting).Append(`AND attempt >= ?)`, passOver.Attempts)
 	}
 	for _, m := range passOver.Threads {
 		waiting = waiting.Append(`AND NOT (sender = ? AND thread = ?)`, m.From, m.Thread)
@@ -127,7 +132,7 @@ func (a *Agora) Next(ctx context.Context, spec *configs.Entity, passOver PassOve
 	}
 	for _, queue := range spec.Work.Queues {
 		t, found, err := store.First(ctx, a.store, store.Current, store.SQL(`SELECT `+taskColumns).Join(Bid{Queue: queue}.candidates(now)).
-			Append(`AND state = 'open' AND ready_at <= ? AND NOT (? AND attempt > 0) ORDER BY priority DESC, seq LIMIT 1`, now, passOver.Tried), (*Task).columns)
+			Append(`AND state = 'open' AND ready_at <= ? AND coalesce(attempt < nullif(?, 0), 1) ORDER BY priority DESC, seq LIMIT 1`, now, passOver.Attempts), (*Task).columns)
 		if err != nil {
 			return s, err
 		} else if found && (s.Task == nil || before(t.Priority, t.CreatedAt, s.Task.Priority, s.Task.CreatedAt)) {

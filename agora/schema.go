@@ -91,7 +91,7 @@ func taskTables() []string {
 		// results are the attachments of its result.
 		`CREATE TABLE tasks (
 			seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, queue TEXT NOT NULL, state TEXT NOT NULL DEFAULT 'open', priority INTEGER NOT NULL,
-			creator TEXT NOT NULL, about TEXT, parent TEXT, trace TEXT NOT NULL, hops INTEGER NOT NULL, review INTEGER NOT NULL, notify INTEGER NOT NULL,
+			creator TEXT NOT NULL, run TEXT, about TEXT, parent TEXT, trace TEXT NOT NULL, hops INTEGER NOT NULL, review INTEGER NOT NULL, notify INTEGER NOT NULL,
 			created_at INTEGER NOT NULL, ready_at INTEGER NOT NULL, deadline INTEGER, closed_at INTEGER, move TEXT,
 			attempt INTEGER NOT NULL DEFAULT 0, failures INTEGER NOT NULL DEFAULT 0, max_attempts INTEGER NOT NULL, backoff INTEGER NOT NULL,
 			claim TEXT, claimant TEXT, holder TEXT, lease TEXT, term INTEGER, expires_at INTEGER, bytes INTEGER NOT NULL,
@@ -185,7 +185,7 @@ func Carried() []store.Table {
 		{Name: "subscriptions", Columns: "topic, subscriber, mailed, due_at", Replace: true},
 		{Name: "task_needs", Columns: "task, needs"},
 		{Name: "purses", Columns: "id, unit, task, source, ends_at, cap, used", Replace: true},
-		{Name: "tasks", Columns: "id, queue, state, priority, creator, about, parent, trace, hops, review, notify, created_at, ready_at, deadline, closed_at, move, attempt, " +
+		{Name: "tasks", Columns: "id, queue, state, priority, creator, run, about, parent, trace, hops, review, notify, created_at, ready_at, deadline, closed_at, move, attempt, " +
 			"failures, max_attempts, backoff, claim, claimant, holder, lease, term, expires_at, bytes, lineage, grants, title, " +
 			"reason, attachments, results, checkpoint, result, body"},
 		{Name: "locks", Columns: "id, name, owner, fence, holder, lease, term, expires_at"},

@@ -19,6 +19,7 @@ type Task struct {
 	Reason                 string // for its last change of state
 	Priority               int
 	Creator, Claimant      string
+	Run                    string // that added it, if one did
 	About                  string // the schedule or the webhook that added it, if one did
 	Parent                 string
 	Needs                  []string
@@ -44,14 +45,14 @@ type TaskBudget struct {
 	Limit, Used unit.Amount
 }
 
-const taskColumns = `id, queue, title, state, reason, priority, creator, claimant, about, parent, review, notify, attempt, failures, max_attempts,
+const taskColumns = `id, queue, title, state, reason, priority, creator, run, claimant, about, parent, review, notify, attempt, failures, max_attempts,
 	created_at, nullif(ready_at, 0), deadline, nullif(expires_at, 0), closed_at, trace, hops, lineage, grants, attachments, results, checkpoint, result, body,
 	(SELECT json_group_array(needs) FROM task_needs WHERE task = tasks.id),
 	(SELECT json_group_array(json_object('Unit', unit, 'Limit', cap, 'Used', used)) FROM purses WHERE task = tasks.id)`
 
 func (t *Task) columns() []any {
 	return []any{
-		&t.ID, &t.Queue, &t.Title, &t.State, &t.Reason, &t.Priority, &t.Creator, &t.Claimant, &t.About, &t.Parent, &t.Review, &t.Notify, &t.Attempt, &t.Failures, &t.MaxAttempts,
+		&t.ID, &t.Queue, &t.Title, &t.State, &t.Reason, &t.Priority, &t.Creator, &t.Run, &t.Claimant, &t.About, &t.Parent, &t.Review, &t.Notify, &t.Attempt, &t.Failures, &t.MaxAttempts,
 		&t.CreatedAt, &t.ReadyAt, &t.Deadline, &t.ExpiresAt, &t.ClosedAt, &t.Trace, &t.hops, store.JSON(&t.lineage), store.JSON(&t.Grants),
 		store.JSON(&t.Attachments), store.JSON(&t.ResultAttachments), &t.Checkpoint, &t.Result, &t.Body, store.JSON(&t.Needs), store.JSON(&t.Budget),
 	}

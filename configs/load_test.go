@@ -125,6 +125,18 @@ func TestIncludedFilesGetDefaultsAndTheirOwnDirectory(t *testing.T) {
 	}
 }
 
+func TestACLIMayBeBehindAWrapperBesideTheFile(t *testing.T) {
+	dir := t.TempDir()
+	c := mustLoad(t, dir, "rig.yaml", `defaults: {runtime: codex, policy: {mode: observe}}
+entities:
+  - {name: a, command: [./wrap, --, other]}
+  - {name: b, command: [sudo, -u, codex, --, codex]}
+  - {name: c, command: [timeout, -sKILL, 10m, codex]}`)
+	if p := c.Entities[0].Process; p.Command[0] != dir+"/wrap" || p.Dir != Path(dir+"/work/a/{instance}") {
+		t.Errorf("it runs %s in %s", p.Command, p.Dir)
+	}
+}
+
 func TestProblemsNameFileLineKeyAndRemedy(t *testing.T) {
 	const scout = "entities:\n  - name: scout\n    command: x\n    "
 	bomb := "x-0: &a0 [x, x, x, x, x, x, x, x]\n"

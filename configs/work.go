@@ -89,7 +89,7 @@ func OwnChecks(runtime string, command Command) string {
 	if runtime == RuntimeCodex {
 		flags = []string{"-s", "--sandbox", "--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox"}
 	}
-	for _, argument := range command {
+	for _, argument := range command[max(0, command.naming(runtime)):] {
 		name, _, _ := strings.Cut(argument, "=")
 		if runtime == RuntimeCodex && strings.HasPrefix(name, "-s") { // its value may follow without a space
 			name = "-s"
@@ -101,6 +101,21 @@ func OwnChecks(runtime string, command Command) string {
 	return ""
 }
 
+// naming returns the index of the first word that names a program, or -1. What comes before it is a wrapper's.
+func (c Command) naming(program string) int {
+	return slices.IndexFunc(c, func(word string) bool { return filepath.Base(word) == program })
+}
+
+// endsOptions reports whether a program is given "--", so that options after it would be text.
+func (c Command) endsOptions(program string) bool {
+	for i, word := range slices.Backward(c) {
+		if word == "--" {
+			return c[:i].naming(program) >= 0 && c[i:].naming(program) < 0
+		}
+	}
+	return false
+}
+
 // completeWork fills in the defaults that depend on the runtime. own reports whether the entity sets a key itself, and not by defaults.
 func completeWork(s *section, e *Entity, own func(key string) bool) {
 	if e.Driven() && !s.has("mode") {
@@ -110,6 +125,9 @@ func completeWork(s *section, e *Entity, own func(key string) bool) {
 		e.Process.Command = Command{e.Runtime}
 	}
 	if e.Driven() && !s.has("dir") && e.Process.Dir != "/" { // a CLI reads and edits its directory unasked, and that of the file has the owner token
+		if program := e.Process.Command[0]; strings.Contains(program, "/") && !filepath.IsAbs(program) { // it would not be found from there
+			e.Process.Command = slices.Concat(Command{filepath.Join(string(e.Process.Dir), program)}, e.Process.Command[1:])
+		}
 		e.Process.Dir = Path(filepath.Join(string(e.Process.Dir), "work", e.Name, InstanceMark))
 	}
 	w := &e.Work
@@ -176,7 +194,7 @@ func checkDriven(s *section, e Entity) {
 	switch flag := OwnChecks(e.Runtime, c); {
 	case len(c) == 3 && c[0] == "/bin/sh" && c[1] == "-c":
 		s.fail("command", "Rig adds arguments to the command of %s, which a shell would not pass on; write it as a list, as in [%[1]s]", e.Runtime)
-	case slices.Contains(c[1+max(0, slices.IndexFunc(c, func(word string) bool { return filepath.Base(word) == e.Runtime })):], "--"):
+	case c.endsOptions(e.Runtime):
 		s.fail("command", "Rig adds its options at the end, where %s would take them for text after --; remove that", e.Runtime)
 	case flag != "" && e.Policy.Mode != Autonomous:
 		s.fail("command", "%s would undo the mode %s; remove it, or set policy.mode to autonomous", flag, e.Policy.Mode)

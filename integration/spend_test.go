@@ -109,24 +109,25 @@ func TestOneCheapRunDoesNotMakeUnknownCostsCheap(t *testing.T) {
 	contains(t, h.ctl("events", "--type", "entity.held"), "$100.000608 of its caps.usd_per_day", "(10)")
 }
 
-func TestWorkThatAloneIsRefusedIsSetAsideAndHoldsTheAccountNoLonger(t *testing.T) {
+func TestRefusedWorkHasTheFirstTryAndThenGivesWayAndIsKept(t *testing.T) {
 	h := startReplaying(t, `entities: [{name: cleo, runtime: claude, inbox: {max_attempts: 1}}]`)
 	h.write("refused", `{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1000000000}}
 {"type":"result","is_error":true,"api_error_status":429}`)
-	plays(t, h.dir, "cleo", "claude-answer", "refused", "claude-answer", "refused", "claude-answer", "refused")
-	h.ctl("send", "cleo", "small", "--wait")
-	h.ctl("send", "cleo", "huge", "--thread", "huge")
-	for _, jobs := range []int{2, 4} {
-		h.jobs("cleo", jobs)
-		if a := got(h.rig.Accounts(t.Context(), client.Page{})).must(t).Accounts[0]; a.RetryAt.Sub(*a.Since) < time.Minute {
-			t.Errorf("a reset in the past holds the account from %s to %s", a.Since, a.RetryAt)
-		}
-		h.ctl("send", "cleo", "small")
-		h.ctl("accounts", "resume", "cleo")
+	plays(t, h.dir, "cleo", "refused", "refused", "claude-answer", "claude-answer", "refused")
+	huge := h.id("send", "cleo", "huge")
+	h.jobs("cleo", 1)
+	if a := got(h.rig.Accounts(t.Context(), client.Page{})).must(t).Accounts[0]; a.RetryAt.Sub(*a.Since) < time.Minute {
+		t.Errorf("a reset in the past holds the account from %s to %s", a.Since, a.RetryAt)
 	}
-	h.outcomes("cleo", "succeeded", "rate_limited", "succeeded", "rate_limited", "succeeded", "failed")
-	h.awaitEvents("message.dead", "", 1)
-	contains(t, h.ctl("jobs", "cleo"), "refuses this work and takes other")
+	h.ctl("send", "cleo", "small", "--thread", "a")
+	h.ctl("send", "cleo", "small", "--thread", "b")
+	h.ctl("accounts", "resume", "cleo")
+	h.jobs("cleo", 2)
+	h.ctl("accounts", "resume", "cleo")
+	h.outcomes("cleo", "rate_limited", "rate_limited", "succeeded", "succeeded", "rate_limited")
+	if m := got(h.rig.Message(t.Context(), huge)).must(t); m.State != "queued" || m.Attempt != 3 {
+		t.Errorf("it is %s after %d tries", m.State, m.Attempt)
+	}
 }
 
 func TestACLIWorksInADirectoryOfItsOwn(t *testing.T) {

@@ -121,7 +121,7 @@ func (r *run) tick(now time.Time) {
 	} else if r.finishedAt = cmp.Or(r.finishedAt, now); now.Sub(r.finishedAt) >= grace {
 		r.end(r.result.class, r.result.reason)
 	}
-	if r.approvals.waiting() {
+	if r.approvals.waiting() || r.returning && r.finished() {
 		r.silence.broken(now)
 	}
 	if r.refusals > 0 && now.Sub(r.refusedAt) >= refusalPatience {

@@ -25,8 +25,6 @@ const (
 	leastNamed, mostNamed  = time.Second, 8 * day
 	// After a hold, and for rampTime after a run has got through, each start waits for the last to end or to have run for rampStep.
 	rampTime, rampStep = 5 * time.Minute, 10 * time.Second
-	// Work that is turned away this often, with a success of its account before each time, is itself the cause.
-	singledOutAfter = 3
 	// A place in an account's line lapses after placeLife, so that an entity that can no longer start holds up nobody.
 	placeLife = 10 * time.Second
 )
@@ -134,17 +132,6 @@ func (j Job) heedAccount(ctx context.Context, retryAt, now time.Time) []store.St
 		}
 	}
 	return []store.Statement{j.letNextStart()}
-}
-
-// singledOut reports whether a rate limit is its work's and not its account's, as for a request that is larger than any allowance.
-func (j Job) singledOut(ctx context.Context, s *store.Store) (bool, error) {
-	if j.Outcome != agentcli.RateLimited || j.Tokens != nil && *j.Tokens != (agentcli.Tokens{}) {
-		return false, nil
-	}
-	return store.Value[bool](ctx, s, store.Current, store.SQL(`SELECT count(DISTINCT
-			(SELECT seq FROM jobs WHERE seq < try.seq AND +account = ? AND outcome = ? ORDER BY seq DESC LIMIT 1)) >= ?
-		FROM (SELECT seq FROM jobs WHERE entity = ? AND conversation = ? AND trace = ? AND (run = ? OR outcome = ? AND NOT `+usedTokens+`) ORDER BY seq DESC LIMIT 20) try`,
-		j.Account, agentcli.Succeeded, singledOutAfter, j.Entity, j.conversation, j.Trace, j.Run, agentcli.RateLimited))
 }
 
 func (j Job) letNextStart() store.Statement {

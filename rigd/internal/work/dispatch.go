@@ -158,21 +158,32 @@ func (d *Dispatcher) choose(ctx context.Context, vacant []entities.Vacancy, open
 	return p, nil
 }
 
-// next returns the entity's next work. After a job that failed or was refused, what is untried goes before a retry,
-// so that work which always fails cannot keep the rest waiting. After a success the retry has its place again.
+// next returns the entity's next work: the oldest, unless that is a retry which should give way to what has been tried less.
 func (d *Dispatcher) next(ctx context.Context, spec *configs.Entity, threads []agora.Message) (agora.Assignment, error) {
 	oldest, err := d.Agora.Next(ctx, spec, agora.PassOver{Threads: threads})
-	if err != nil || !oldest.Tried() {
+	if err != nil || oldest.Attempts() == 0 {
+		return oldest, err
+	} else if yields, err := d.givesWay(ctx, oldest); !yields {
 		return oldest, err
 	}
-	last, err := lastJob(ctx, d.Store, `entity = ? AND outcome IS NOT NULL`, spec.Name)
-	if err != nil || last.Run == "" || resultOf(last.Outcome) != agora.Botched && last.Outcome != agentcli.RateLimited {
-		return oldest, err
-	}
-	if untried, err := d.Agora.Next(ctx, spec, agora.PassOver{Threads: threads, Tried: true}); err != nil || untried.Trace() != "" {
-		return untried, err
+	if other, err := d.Agora.Next(ctx, spec, agora.PassOver{Threads: threads, Attempts: oldest.Attempts()}); err != nil || other.Trace() != "" {
+		return other, err
 	}
 	return oldest, nil
+}
+
+// givesWay keeps work that always fails, or is always refused, from holding up the rest. A retry gives way after any
+// failure, and has its place again after a success. Work that met a rate limit has the first try when that has passed.
+func (d *Dispatcher) givesWay(ctx context.Context, retry agora.Assignment) (bool, error) {
+	last, err := lastJob(ctx, d.Store, `entity = ? AND outcome IS NOT NULL`, retry.Entity)
+	if failed := last.Run != "" && resultOf(last.Outcome) == agora.Botched; failed || err != nil || retry.Attempts() == 1 {
+		return failed, err
+	} else if retry.Task != nil {
+		last, err = lastJob(ctx, d.Store, `entity = ? AND task = ?`, retry.Entity, retry.Task.ID)
+	} else {
+		last, err = lastJob(ctx, d.Store, `run = ?`, retry.Former)
+	}
+	return last.Outcome == agentcli.RateLimited, err
 }
 
 // fill cuts the batch to size, and makes the job's row.

@@ -59,7 +59,7 @@ func (d *Dispatcher) recall(ctx context.Context, p plan, query string, peek bool
 		return "", err
 	}
 	c, err := d.Loom.Context(ctx, holder, loom.ContextQuery{
-		Entity: spec.Name, Text: query, MaxBytes: int(spec.Work.ContextBytes), Peek: peek, Audience: &p.person, Recent: recentEpisodes,
+		Entity: spec.Name, Text: query, MaxBytes: int(spec.Work.ContextBytes), Peek: peek, Audience: new(p.audience()), Recent: recentEpisodes,
 	})
 	return c.Text, err
 }

@@ -208,11 +208,6 @@ func (d *Dispatcher) settle(ctx context.Context, j Job, e entities.Ending) error
 	if ended.Reason = head(reason, maxReason); j.Outcome != "" {
 		return d.Store.CommitRepeatable(ctx, ended.recount()...)
 	}
-	if singled, err := ended.singledOut(ctx, d.Store); err != nil {
-		return err
-	} else if singled {
-		ended.Outcome, ended.Reason = agentcli.Failed, head("the model refuses this work and takes other: "+ended.Reason, maxReason)
-	}
 	a, err := d.Agora.Assigned(ctx, j.Entity, j.Run, j.claim)
 	if err != nil {
 		return err
@@ -229,9 +224,6 @@ func (d *Dispatcher) settle(ctx context.Context, j Job, e entities.Ending) error
 	defer d.Hint()
 	defer announce()
 	if c.Result == agora.Finished && a.Trace() != "" {
-		if ended.person == "" && len(a.Mail) > 0 { // a person's answer in a conversation that an agent began is theirs too
-			ended.person = d.ifPerson(a.Mail[0].From)
-		}
 		err = d.remember(ctx, ended.episode(a, c.Answer, spec.Memory), batch)
 	} else {
 		err = d.Store.Commit(ctx, batch...)

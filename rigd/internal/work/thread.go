@@ -25,6 +25,17 @@ type thread struct {
 	setbacks     int
 }
 
+// forAgent reports whether the answer goes to an agent, even if a person has had a part in the conversation.
+func (t thread) forAgent() bool { return t.requester != "" && t.requester != t.person }
+
+// audience returns the person whose memories a run may be shown, or "".
+func (t thread) audience() string {
+	if t.forAgent() {
+		return ""
+	}
+	return t.person
+}
+
 // follow returns the thread of some work, and the last job that was in it, if one is kept.
 func (d *Dispatcher) follow(ctx context.Context, a *agora.Assignment) (t thread, last Job, err error) {
 	if a.Task != nil {
@@ -37,7 +48,7 @@ func (d *Dispatcher) follow(ctx context.Context, a *agora.Assignment) (t thread,
 	}
 	last, err = d.lastIn(ctx, a.Entity, t)
 	if t.person = cmp.Or(t.person, last.person); last.person != "" && last.person != t.person {
-		// A second person has joined a conversation that nobody began, and gets one of their own.
+		// A second person has joined a conversation that no person began, and gets one of their own.
 		t.conversation += " " + t.person
 		last, err = d.lastIn(ctx, a.Entity, t)
 	}
@@ -51,10 +62,10 @@ func (d *Dispatcher) lastIn(ctx context.Context, entity string, t thread) (Job, 
 // threadOfTask gives a task to the person who added it, or for whom the job that added it was working.
 func (d *Dispatcher) threadOfTask(ctx context.Context, task *agora.Task) (thread, error) {
 	t := thread{conversation: "task/" + task.ID, person: d.ifPerson(task.Creator)}
-	if t.person != "" {
+	if task.Run == "" {
 		return t, nil
 	}
-	creator, err := lastJob(ctx, d.Store, `entity = ? AND instr(traces, ?)`, task.Creator, task.Trace)
+	creator, err := lastJob(ctx, d.Store, `run = ?`, task.Run)
 	t.person = creator.person
 	return t, err
 }
@@ -76,6 +87,9 @@ func (d *Dispatcher) threadOfMail(ctx context.Context, a *agora.Assignment) (thr
 		if theirs, err := d.lastIn(ctx, a.Entity, own); theirs.Run != "" || err != nil {
 			return own, err
 		}
+	}
+	if t.forAgent() { // what a person says there is still theirs
+		t.person = cmp.Or(own.person, t.person)
 	}
 	a.Earlier = slices.DeleteFunc(a.Earlier, func(m agora.Message) bool { return m.ID != a.Question.ID })
 	return thread{conversation: t.conversation, requester: t.requester, person: t.person, label: t.label, replyTo: t.replyTo}, nil
