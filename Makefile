@@ -1,6 +1,8 @@
 GO ?= go
 # The race detector needs cgo, and so a C compiler. Nothing else does.
-RACE := $(shell command -v "$$($(GO) env CC)" >/dev/null 2>&1 && [ "$$($(GO) env CGO_ENABLED)" = 1 ] && echo -race)
+# It leaves out SQLite's transpiled C, which makes Loom's tests four times as fast. Leave out no package that
+# uses a generic type of sync: the linker may keep that copy, and races are then reported where there are none.
+RACE := $(shell command -v "$$($(GO) env CC)" >/dev/null 2>&1 && [ "$$($(GO) env CGO_ENABLED)" = 1 ] && echo -race -gcflags=modernc.org/sqlite/lib=-race=false)
 RQLITED ?= rqlited
 
 .PHONY: build demo demo-fleet test test-fleet test-agents generate lint clean

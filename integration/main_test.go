@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"testing"
 	"time"
 )
@@ -34,7 +33,7 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-// build gives rigd the race detector if the tests have it.
+// build gives rigd the race detector as the tests have it.
 func build() (err error) {
 	if bin, err = os.MkdirTemp("", "rig-bin-"); err != nil {
 		return err
@@ -42,11 +41,15 @@ func build() (err error) {
 	if err := os.Chmod(bin, 0o755); err != nil { // some agents run as another user
 		return err
 	}
-	race := "-race=false"
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		race = "-race"
+	var flags []string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, s := range info.Settings {
+			if s.Key == "-race" || s.Key == "-gcflags" {
+				flags = append(flags, s.Key+"="+s.Value)
+			}
+		}
 	}
-	for _, targets := range [][]string{{race, "../rigd"}, {"../ops/rigctl", "../ops/rig-demo", "../entities/rig-keeper", "./internal/puppet", "./internal/supplier"}} {
+	for _, targets := range [][]string{append(flags, "../rigd"), {"../ops/rigctl", "../ops/rig-demo", "../entities/rig-keeper", "./internal/puppet", "./internal/supplier"}} {
 		if out, err := exec.Command("go", append([]string{"build", "-o", bin + "/"}, targets...)...).CombinedOutput(); err != nil {
 			return fmt.Errorf("cannot build %s: %w\n%s", targets, err, out)
 		}
