@@ -17,7 +17,7 @@ const (
 // Table names rows that are carried from one store to another.
 type Table struct {
 	Name    string
-	Columns string // separated by ", "; all but the rowid, which the other store gives anew in the same order
+	Columns string // names, separated by commas; all but the rowid, which the other store gives anew in the same order
 	Values  string // SQL for the columns' values, if they are not simply copied
 	Where   string // empty: every row
 	Replace bool   // a row takes the place of one with its key
@@ -74,7 +74,7 @@ func (t Table) rows() string { return `FROM ` + t.Name + ` WHERE (` + cmp.Or(t.W
 
 // image is SQL for a row as text that shows each value's type and bytes.
 func (t Table) image() string {
-	return `hex(quote(` + strings.Join(strings.Split(t.Columns, ", "), `) || ',' || quote(`) + `) || ';')`
+	return `hex(quote(` + strings.Join(strings.Split(t.Columns, ","), `) || ',' || quote(`) + `) || ';')`
 }
 
 type carried struct {
@@ -92,7 +92,7 @@ func (t Table) read(ctx context.Context, from *Store, after int64) ([]carried, e
 
 func (t Table) write(rows []carried) []Statement {
 	var values, texts, images []string
-	for i := range strings.Split(t.Columns, ", ") {
+	for i := range strings.Split(t.Columns, ",") {
 		values = append(values, fmt.Sprintf("value ->> %d", i))
 	}
 	for _, r := range rows {

@@ -90,7 +90,7 @@ func TestACarryGoesOnWhereItStoppedAndChecksWhatItWrote(t *testing.T) {
 		}
 		must(t, from.Commit(t.Context(), statements...))
 		carry := func(progress func(done, total int64)) error {
-			return store.Carry(t.Context(), from, to, "test", []store.Table{{Name: "notes", Columns: "text, n"}}, progress)
+			return store.Carry(t.Context(), from, to, "test", []store.Table{{Name: "notes", Columns: "text,\n\tn"}}, progress)
 		}
 
 		must(t, to.Commit(t.Context(), store.SQL(`CREATE TRIGGER rot AFTER INSERT ON notes WHEN new.text = 'x''ff''500'
