@@ -49,7 +49,7 @@ func (h *host) awaitVoters(hosts, voters int) {
 
 func TestFleetInitCarriesTheDataOverAndJoinImportsOrRefuses(t *testing.T) {
 	alpha := loneHost(t, "alpha", "bridge: [{events: [message.sent, entity.started], topic: audit}]\nentities: ["+sink+
-		", {name: scout, command: [puppet]}, {name: rover, hosts: [alpha, beta], command: [puppet]}]")
+		", {name: scout, command: [puppet]}, {name: rover, hosts: [alpha, beta], command: [puppet]}, {name: echo, mode: on-demand, command: [cat]}]")
 	beta := loneHost(t, "beta", `entities: [{name: scout, command: [puppet]}, {name: clerk, command: [puppet]}]`)
 	alpha.write("old/rqlited", "#!/bin/sh\necho rqlited v7.21.4 linux amd64\n")
 	check(t, os.Chmod(alpha.path("old/rqlited"), 0o755))
@@ -73,6 +73,7 @@ func TestFleetInitCarriesTheDataOverAndJoinImportsOrRefuses(t *testing.T) {
 	once := client.WithIdempotencyKey(t.Context(), "k")
 	id := got(alpha.rig.Send(once, client.NewMessage{To: "scout", Body: "once"})).must(t)
 	watcher := alpha.token(client.NewToken{Role: "watcher", Name: "guest"}).Token
+	alpha.ctl("send", "echo", "a job", "--wait")
 	w := startWriters(t, 8, alpha)
 	w.await(t, 600)
 	contains(t, alpha.ctl("fleet", "init"), "carried over and verified", "survives 0 failures")
@@ -80,6 +81,8 @@ func TestFleetInitCarriesTheDataOverAndJoinImportsOrRefuses(t *testing.T) {
 	w.verify(alpha)
 	alpha.keeps("scout", scout)
 	alpha.keeps("rover", rover)
+	alpha.outcomes("echo", "succeeded")
+	contains(t, alpha.ctl("costs"), "echo")
 	alpha.fails("rigctl fleet init", "in a fleet already")
 	if again := got(alpha.rig.Send(once, client.NewMessage{To: "scout", Body: "once"})).must(t); again != id || !sameSet(alpha.texts("scout", client.Episodic), texts) {
 		t.Error("a retry was not recognised after the move, or a memory changed on the way")
