@@ -86,12 +86,16 @@ type removal struct {
 
 // remove takes memories out in steps. What derives from one is newer and goes first, so that a removal which
 // is cut short can be repeated. Each step looks for derivations again, since a summary may have been written meanwhile.
-// It trips the guard raced if a summary that it would salvage has gone, since another removal may have wanted some of those lines.
+// It trips the guard raced if something derived has gone: another removal may have salvaged the lines that this one is after,
+// or have wanted some that this one would salvage.
 func (l *Loom) remove(ctx context.Context, r removal, list []doomed) error {
 	for step := range slices.Chunk(list, evictStep) {
-		var ids, entities []string
+		var ids, entities, derived []string
 		var guards, salvaged []store.Statement
 		for _, d := range step {
+			if d.derived {
+				derived = append(derived, d.id)
+			}
 			if ids, entities = append(ids, d.id), union(entities, []string{d.entity}); d.remnant == nil {
 				continue
 			}
@@ -99,6 +103,7 @@ func (l *Loom) remove(ctx context.Context, r removal, list []doomed) error {
 				guards, salvaged = append(guards, d.remnant.of.stillCurrent(raced)), append(salvaged, m.insert()...)
 			}
 		}
+		guards = append(guards, store.GuardThat(raced, store.SQL(`(SELECT count(*) FROM memories WHERE`).Join(store.Among("id", derived)).Append(`) = ?`, len(derived))))
 		statements := slices.Concat(guards, r.statements(ctx, ids, entities), salvaged)
 		for _, entity := range entities {
 			if room, unknown := l.room(entity); unknown == nil && r.restore {
