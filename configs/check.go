@@ -20,7 +20,7 @@ import (
 const maxCapabilities = 64 // of one entity
 
 func checkHost(s *section, c *Config) {
-	if !checkRequired(s, "", reflect.ValueOf(Config{TLS: c.TLS, Store: c.Store, Loom: c.Loom, Bridge: c.Bridge, Accounts: c.Accounts})) {
+	if !checkRequired(s, "", reflect.ValueOf(Config{TLS: c.TLS, Store: c.Store, Loom: c.Loom, Bridge: c.Bridge, Accounts: c.Accounts, Telegram: c.Telegram, Backup: c.Backup})) {
 		return
 	}
 	s.check("host", ident.CheckName(c.Host))
@@ -38,6 +38,8 @@ func checkHost(s *section, c *Config) {
 	checkFleet(s, c.Fleet, c.Store.Rqlite)
 	checkLoom(s, c.Loom)
 	checkAccounts(s, c.Accounts)
+	checkConsole(s, c)
+	checkBackup(s, c)
 	for i, rule := range c.Bridge {
 		s.check(item("bridge", i)+".topic", ident.CheckName(rule.Topic))
 		for j, pattern := range rule.Events {

@@ -21,6 +21,9 @@ type Config struct {
 	Accounts []Account    `yaml:"accounts" doc:"Limits on the entities that share a model login or key."`
 	Watchdog Watchdog     `yaml:"watchdog" doc:"How often the host looks at its agents and at itself."`
 	Bridge   []BridgeRule `yaml:"bridge" doc:"Which events are posted on which topics. Default: what needs a person goes to ops."`
+	Console  Console      `yaml:"console" doc:"The web console."`
+	Telegram *Telegram    `yaml:"telegram" doc:"A bot through which people talk to agents, approve and get alerts."`
+	Backup   *Backup      `yaml:"backup" doc:"Backups of the shared store, made on a schedule."`
 	Entities []Entity     `yaml:"entities" doc:"The agents."`
 
 	Sources Sources `yaml:"-"`
@@ -65,7 +68,7 @@ func defaultConfig(dir string) Config {
 		Watchdog: Watchdog{Interval: Duration(5 * time.Second)},
 		Bridge: []BridgeRule{{Topic: "ops", Events: []string{
 			"entity.wedged", "entity.quarantined", "capability.lost", "message.looped", "schedule.failing", "approval.proposed", "effect.unknown", "plan.stuck",
-			"entity.held", "account.held",
+			"entity.held", "account.held", "backup.failed",
 		}}},
 	}
 }

@@ -95,6 +95,7 @@ func Load(path string, overrides Overrides) (*Config, error) {
 		l.complete()
 		checkHost(host, &l.config)
 		checkEntities(l.sections, l.config.Entities)
+		checkTelegram(host, &l.config)
 	}
 	if len(l.problems) > 0 {
 		return nil, l.problems

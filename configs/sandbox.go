@@ -54,6 +54,9 @@ func (c *Config) Private(others ...Entity) Private {
 	if c.TLS != nil {
 		p.Secrets = append(p.Secrets, c.TLS.KeyFile)
 	}
+	if c.Telegram != nil {
+		p.Secrets = append(p.Secrets, c.Telegram.TokenFile)
+	}
 	if r := c.Store.Rqlite; r != nil {
 		p.Secrets = append(p.Secrets, r.PasswordFile, r.KeyFile)
 	}

@@ -95,26 +95,33 @@ func TestSchemaFileIsCurrent(t *testing.T) {
 }
 
 func TestTheManualNamesEveryKey(t *testing.T) {
-	manual, err := os.ReadFile("../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
+	// These sections have their keys on the page of their topic.
+	pages := map[reflect.Type]string{
+		reflect.TypeFor[Config](): "configuration", reflect.TypeFor[Console](): "console", reflect.TypeFor[Telegram](): "telegram", reflect.TypeFor[Backup](): "backup",
 	}
-	var walk func(of reflect.Type)
-	walk = func(of reflect.Type) {
+	var walk func(of reflect.Type, page string)
+	walk = func(of reflect.Type, page string) {
 		for of.Kind() == reflect.Pointer || of.Kind() == reflect.Slice {
 			of = of.Elem()
 		}
 		if of.Kind() != reflect.Struct {
 			return
 		}
+		if own, ok := pages[of]; ok {
+			page = own
+		}
+		manual, err := os.ReadFile("../docs/" + page + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
 		for _, name := range slices.Sorted(maps.Keys(fieldsOf(of))) {
 			if !strings.Contains(string(manual), name+"`") && !strings.Contains(string(manual), name+".") {
-				t.Errorf("%s.%s is not in the manual", of.Name(), name)
+				t.Errorf("%s.%s is not in %s.md", of.Name(), name, page)
 			}
-			walk(fieldsOf(of)[name].Type)
+			walk(fieldsOf(of)[name].Type, page)
 		}
 	}
-	walk(reflect.TypeFor[Config]())
+	walk(reflect.TypeFor[Config](), "")
 }
 
 func TestExamplesLoadAndMatchTheSchema(t *testing.T) {

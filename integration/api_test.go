@@ -23,14 +23,18 @@ func TestTheOpenAPIDocumentIsCurrent(t *testing.T) {
 }
 
 // Each request is aimed at bob, and ada is another entity with the default grants.
+// routeAccess says who may call a route, and what the refusal of the others names.
+type routeAccess struct{ route, query, body, allowed, lacks string }
+
+const people, all = "owner operator", "owner operator watcher ada"
+
 func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 	h := startHost(t, `entities: [{name: ada, mode: external}, {name: bob, command: [puppet], file_roots: [.], budgets: [{unit: usd, limit: 9}]}]`)
 	tokens := map[string]string{"owner": h.read("data/owner.token"), "ada": h.token(client.NewToken{Entity: "ada"}).Token}
 	for _, role := range []string{"operator", "watcher"} {
 		tokens[role] = h.token(client.NewToken{Role: role, Name: "the-" + role}).Token
 	}
-	const people, all = "owner operator", "owner operator watcher ada"
-	routes := []struct{ route, query, body, allowed, lacks string }{
+	routes := []routeAccess{
 		{"GET /v1/entities", "", "", people + " watcher", "status"},
 		{"GET /v1/capabilities", "", "", people + " watcher", "status"},
 		{"GET /v1/entities/{name}/runs", "", "", people + " watcher", "status:bob"},
@@ -151,6 +155,7 @@ func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 		{"POST /v1/reload", "", "", "owner", "reload"},
 		{"POST /v1/shutdown", "", "", "-", "shutdown"}, // those who may would end the test
 	}
+	routes = slices.Concat(routes, consoleRoutes(), backupRoutes(), doctorRoutes(), reportRoutes())
 	type paths map[string]map[string]struct{}
 	untested := map[string]bool{}
 	for path, methods := range decode[struct{ Paths paths }](t, []byte(h.send("", "GET /openapi.json", "").body)).Paths {

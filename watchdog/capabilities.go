@@ -48,6 +48,7 @@ type proof struct {
 	dueSince time.Time // since it was declared, its entity last stopped, or rigd started
 	failure  string    // of the last probe
 
+	look      func() Observation
 	outage    func() error
 	probe     *configs.Probe
 	spec      *configs.Entity
@@ -183,6 +184,9 @@ func (c *Capabilities) List(now time.Time) []Capability {
 	defer c.mu.Unlock()
 	var all []Capability
 	for _, p := range c.proofs {
+		if p.look != nil {
+			p.provenAt = p.look().ProvenAt
+		}
 		k := Capability{p.entity, p.name, p.within, p.stopProbe != nil, p.provenAt, p.up(now), c.due(p), p.reason(now)}
 		if p.outage != nil {
 			if err := p.outage(); err != nil {

@@ -25,6 +25,19 @@ type HostCheck struct {
 	Check func(context.Context) error
 	// Outage, if set, says why the capability is known to be lost now, whatever its last proof.
 	Outage func() error
+
+	// Look takes the place of Check for a capability whose proof is made elsewhere. It is called at each
+	// scrape, and must not wait. A proof lasts for Within.
+	Look   func() Observation
+	Within time.Duration
+}
+
+// Observation is what is known of a capability from work that was done anyway.
+type Observation struct {
+	ProvenAt time.Time // zero: never
+	Evidence string    // what the proof was
+	Failure  error     // of the last try, if none has succeeded since
+	Idle     string    // why no proof is due, if none is
 }
 
 // Declare makes the capabilities those of specs and of the host's checks. One that
@@ -40,6 +53,11 @@ func (c *Capabilities) Declare(ctx context.Context, specs []configs.Entity, chec
 		return c.proofs[k]
 	}
 	for _, host := range checks {
+		if host.Look != nil {
+			p := declare(key{"", host.Name})
+			p.within, p.look = host.Within, host.Look
+			continue
+		}
 		if p := declare(key{"", host.Name}); p.within != hostProofLife*every {
 			p.within, p.outage = hostProofLife*every, host.Outage
 			c.startProver(ctx, p, 0, every, func(ctx context.Context, _ *configs.Entity) error {

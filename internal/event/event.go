@@ -115,6 +115,20 @@ const (
 	TokenCreated Type = "token.created"
 	TokenRevoked Type = "token.revoked"
 
+	AlertFired        Type = "alert.fired"
+	AlertResolved     Type = "alert.resolved"
+	AlertAcknowledged Type = "alert.acknowledged"
+	AlertSilenced     Type = "alert.silenced"
+	AlertUnsilenced   Type = "alert.unsilenced"
+	AlertUndelivered  Type = "alert.undelivered"
+
+	BackupMade     Type = "backup.made"
+	BackupFailed   Type = "backup.failed"
+	BackupRestored Type = "backup.restored"
+
+	ConsoleSignedIn Type = "console.signed_in"
+	TelegramRefused Type = "telegram.refused"
+
 	ConfigReloaded Type = "config.reloaded"
 	ConfigRejected Type = "config.rejected"
 
@@ -161,6 +175,8 @@ func Types() []Type {
 		PlanApplied, PlanFailed, PlanStuck, PlanRecalled, PlanRolledBack,
 		BudgetReserved, BudgetSettled, BudgetRefunded,
 		FleetHalted, FleetResumed,
+		AlertFired, AlertResolved, AlertAcknowledged, AlertSilenced, AlertUnsilenced, AlertUndelivered,
+		BackupMade, BackupFailed, BackupRestored, ConsoleSignedIn, TelegramRefused,
 		HostStarted, HostStopped, HostDiskFull, HostDiskRecovered, HostStoreLost, HostStoreRecovered,
 		FleetJoined, FleetInvited, FleetDrained, FleetUndrained, FleetLeft, FleetHostLost, FleetHostBack, FleetClockSkewed, FleetSecretRotated,
 	}

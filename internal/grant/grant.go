@@ -51,6 +51,9 @@ const (
 	Apply         Verb = "apply"
 	Drain         Verb = "drain"
 	Fleet         Verb = "fleet"
+	Backup        Verb = "backup"
+	Alerts        Verb = "alerts"
+	Doctor        Verb = "doctor"
 )
 
 // Everything is the target of an action that concerns all entities at once.
@@ -123,9 +126,9 @@ func (r Role) Grants() []Grant {
 	var verbs []Verb
 	switch r {
 	case Owner:
-		verbs = append(grantable(), Shutdown, Drain, Approve, Halt, Audit, MemoryPrivate, Reload, Exec, Tokens, Apply, Fleet)
+		verbs = append(grantable(), Shutdown, Drain, Approve, Halt, Audit, MemoryPrivate, Reload, Exec, Tokens, Apply, Fleet, Backup, Alerts, Doctor)
 	case Operator:
-		verbs = append(grantable(), Shutdown, Drain, Approve, Halt, Audit)
+		verbs = append(grantable(), Shutdown, Drain, Approve, Halt, Audit, Alerts, Doctor)
 	case Watcher:
 		verbs = []Verb{Status}
 	case Entity:

@@ -87,13 +87,14 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Agents:", []*cobra.Command{a.status(), a.start(), a.stop(), a.restart(), a.move(), a.logs(), a.runs(), a.capabilities(), a.events(), a.exec()}},
+		{"Agents:", []*cobra.Command{a.status(), a.start(), a.stop(), a.restart(), a.move(), a.logs(), a.runs(), a.events(), a.exec()}},
+		{"Watching:", []*cobra.Command{a.capabilities(), a.report(), a.console()}},
 		{"On-demand agents:", []*cobra.Command{a.prompt(), a.jobs(), a.costs(), a.accounts()}},
 		{"Memory and mail:", []*cobra.Command{a.memory(), a.send(), a.reply(), a.inbox(), a.board(), a.attachments()}},
 		{"Work:", []*cobra.Command{a.tasks(), a.locks(), a.schedules(), a.trace()}},
 		{"Oversight:", []*cobra.Command{a.approvals(), a.plans(), a.effects(), a.budgets(), a.audit(), a.halt(), a.resume(), a.halts()}},
 		{"From inside an agent:", []*cobra.Command{a.beat(), a.prove(), a.mcp()}},
-		{"This host:", []*cobra.Command{a.initConfig(), a.reload(), a.shutdown()}},
+		{"This host:", []*cobra.Command{a.initConfig(), a.service(), a.doctor(), a.reload(), a.shutdown(), a.backup(), a.restore()}},
 		{"The fleet:", []*cobra.Command{a.hosts(), a.fleet(), a.apply(), a.specs(), a.remove(), a.tokens(), a.contexts()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

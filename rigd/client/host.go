@@ -8,15 +8,21 @@ import (
 
 // Capability is the truth about one capability now.
 type Capability struct {
-	Host      string     `json:"host"`
-	Entity    string     `json:"entity" doc:"Empty for the host's own."`
-	Name      string     `json:"name"`
-	Up        bool       `json:"up" doc:"The last proof is younger than within."`
-	Due       bool       `json:"due" doc:"False only while the entity is stopped on purpose."`
-	Within    Duration   `json:"within"`
-	Probed    bool       `json:"probed" doc:"Rig proves it; otherwise the agent reports proof."`
-	LastProof *time.Time `json:"last_proof"`
-	Reason    string     `json:"reason"`
+	Host       string     `json:"host"`
+	Entity     string     `json:"entity" doc:"Empty for the host's own."`
+	Name       string     `json:"name"`
+	State      string     `json:"state" enum:"unproven,proven,failing,stale,idle,paused"`
+	Up         bool       `json:"up" doc:"The state is proven."`
+	Due        bool       `json:"due" doc:"False only in the states idle and paused."`
+	Configured *bool      `json:"configured" doc:"Its command, secrets and endpoint are present. Null while its host is silent."`
+	Source     string     `json:"source" enum:"agent,probe,challenge,schedule,work,host" doc:"Where its proof comes from."`
+	Evidence   string     `json:"evidence,omitempty" doc:"What the last proof was."`
+	Needs      []string   `json:"needs,omitempty" doc:"The capabilities that it depends on, each as ENTITY/NAME, or /NAME for its host's."`
+	Cause      string     `json:"cause,omitempty" doc:"In the same form: the root cause, if this is down and so is one that it depends on."`
+	Within     Duration   `json:"within"`
+	Probed     bool       `json:"probed" doc:"Rig proves it; otherwise the agent reports proof."`
+	LastProof  *time.Time `json:"last_proof"`
+	Reason     string     `json:"reason"`
 }
 
 // Capabilities is a page of capabilities.

@@ -65,6 +65,8 @@ type Services struct {
 	Spool        *loom.Spool
 	Agora        *agora.Agora
 	Work         *work.Dispatcher
+	Backups      Backups
+	Doctor       Doctor
 	Events       journal.Reader
 	HostStore    *store.Store
 	Metrics      *prometheus.Registry
@@ -82,6 +84,7 @@ type API struct {
 	gate    gate
 	actions keyLocks
 	hooks   hookCalls
+	console console
 	heavy   chan struct{} // see [API.weigh]
 }
 
@@ -110,6 +113,11 @@ func New(s Services) *API {
 	a.routeSpecs()
 	a.routeTokens()
 	a.routeWatchers()
+	a.routeDiscovery()
+	a.routeReport()
+	a.routeDoctor()
+	a.routeBackups()
+	a.routeConsole()
 	a.routeMCP()
 	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "rig_http_requests_total", Help: "Requests answered, by status."}, []string{"code"})
 	s.Metrics.MustRegister(requests)

@@ -73,6 +73,8 @@ type daemon struct {
 	bell         *work.Bell
 	watchdog     *watchdog.Watchdog
 	capabilities *watchdog.Capabilities
+	backups      backups
+	bot          bot
 	api          *api.API
 	metrics      *metrics.Metrics
 	systemd      serviceManager
@@ -121,7 +123,7 @@ func run(ctx context.Context, config *configs.Config, opts Options) (*configs.Co
 	})
 	defer d.close()
 	for _, open := range []func(context.Context, *configs.Config) error{
-		d.claim, d.openMembership, d.openStores, d.openServices, d.openFleet, d.supervise, d.serve,
+		d.claim, d.openMembership, d.openStores, d.openServices, d.openFleet, d.supervise, d.openBackups, d.openTelegram, d.serve,
 	} {
 		if err := open(ctx, config); err != nil {
 			return nil, err

@@ -33,6 +33,9 @@ func Check(c *configs.Config) error {
 	if err == nil {
 		_, err = fleetSecret(c)
 	}
+	if err == nil {
+		err = checkTelegram(c)
+	}
 	if err == nil && c.Store.Rqlite != nil {
 		_, err = externalCluster(c.Store.Rqlite)
 	}
@@ -157,10 +160,11 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 		Daemon: d, Roster: d.roster, Tokens: d.tokens, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities,
 		Loom: d.loom, Agora: d.agora, Events: journal.Reader{Host: d.recorder, Shared: d.shared}, HostStore: d.host,
 		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash, Fleet: d.fleet, Spool: d.spool, Work: d.work,
+		Backups: d.backupService(), Doctor: d.doctor(),
 	})
 	probing, stopProbing := context.WithCancel(ctx)
 	d.declare = func(a fleet.Assignment) {
-		d.capabilities.Declare(probing, a.Specs, checks.list(), a.Config.Watchdog.ProveEvery.Duration())
+		d.capabilities.Declare(probing, a.Specs, slices.Concat(checks.list(), d.backupChecks(a.Config), d.telegramChecks(a.Config)), a.Config.Watchdog.ProveEvery.Duration())
 	}
 	d.onClose(func() { // after the API and the fleet's loops, which may still declare probers
 		d.capabilities.Wait()
@@ -176,6 +180,8 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	d.spawn(ctx, d.settleRuns)
 	d.spawn(ctx, d.work.Run)
 	d.spawn(ctx, d.keepUp)
+	d.spawn(ctx, d.runBackups)
+	d.spawn(ctx, d.runTelegram)
 	return nil
 }
 

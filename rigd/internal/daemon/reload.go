@@ -68,6 +68,9 @@ func (d *daemon) loadNext(before *configs.Config) (*configs.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkTelegram(next); err != nil {
+		return nil, err
+	}
 	if secret, err := fleetSecret(next); err != nil {
 		return nil, err
 	} else if secret != "" && next.Store.Rqlite != nil {

@@ -26,6 +26,7 @@ import (
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/replica"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/telegram"
 	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
 )
@@ -40,7 +41,7 @@ func hostSchemas() []store.Schema {
 }
 
 func sharedSchemas() []store.Schema {
-	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema(), fleet.Schema(), ledger.Schema(), halt.Schema(), work.Schema()}
+	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema(), fleet.Schema(), ledger.Schema(), halt.Schema(), work.Schema(), telegram.Schema()}
 }
 
 // openStores opens the host store and the shared one. On rqlite it does not connect yet; the fleet does.
@@ -163,7 +164,7 @@ func (d *daemon) carried(ctx context.Context, former *store.Store) ([]store.Tabl
 	hostCursor, hostErr := agora.BridgeCursor(ctx, d.host)
 	ownCursor, err := agora.BridgeCursor(ctx, former)
 	bridged, readErr := former.Counter(ctx, ownCursor)
-	tables := slices.Concat(loom.Carried(), agora.Carried(), identity.Carried(), ledger.Carried(), work.Carried())
+	tables := slices.Concat(loom.Carried(), agora.Carried(), identity.Carried(), ledger.Carried(), work.Carried(), telegram.Carried())
 	return append(tables, journal.Carried(bridged), store.CarriedOperations(), store.CarriedCounter(hostCursor)), cmp.Or(hostErr, err, readErr)
 }
 

@@ -119,8 +119,12 @@ func (f *Fleet) checkFitness() {
 }
 
 func (f *Fleet) report() Report {
-	r := Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems, Loom: reportLoom(f.config.Load())}
-	for _, own := range f.config.Load().Entities {
+	c := f.config.Load()
+	r := Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems, Loom: reportLoom(c)}
+	if r.Listen, r.BacksUp = c.Listen, c.Backup != nil; c.TLS != nil {
+		r.TLS = c.TLS.Listen
+	}
+	for _, own := range c.Entities {
 		if row := f.View().Specs[own.Name]; own.Movable() && row != nil && row.Source != f.id {
 			r.Seconds = append(r.Seconds, own.Name)
 		}

@@ -72,6 +72,9 @@ type Host struct {
 // Report is what a host says of itself.
 type Report struct {
 	Address string     `json:"address,omitempty"` // for gossip; empty if it has none
+	Listen  string     `json:"listen,omitempty"`  // its API on loopback
+	TLS     string     `json:"tls,omitempty"`     // its tls.listen, if it has one
+	BacksUp bool       `json:"backs_up,omitempty"`
 	Version string     `json:"version"`
 	Marks   mesh.Marks `json:"marks,omitzero"`
 	// Fitness has each movable entity that names the host, with what keeps it from running there, or "".

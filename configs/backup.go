@@ -1,0 +1,6 @@
+package configs
+
+// Backup says when backups are made, and what becomes of them.
+type Backup struct{}
+
+func checkBackup(*section, *Config) {}

@@ -1,0 +1,6 @@
+package configs
+
+// Console is the web console.
+type Console struct{}
+
+func checkConsole(*section, *Config) {}

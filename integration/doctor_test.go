@@ -1,0 +1,3 @@
+package integration
+
+func doctorRoutes() []routeAccess { return nil }

@@ -1,0 +1,84 @@
+package client
+
+import (
+	"context"
+	"time"
+)
+
+// Symptom is one thing that is wrong now.
+type Symptom struct {
+	ID      string `json:"id" doc:"The same for as long as the same thing is wrong."`
+	Kind    string `json:"kind" doc:"Such as capability_down or host_down."`
+	Host    string `json:"host,omitempty"`
+	Entity  string `json:"entity,omitempty"`
+	Subject string `json:"subject,omitempty" doc:"A capability, a queue, an account or a schedule, if the kind has one."`
+	Summary string `json:"summary"`
+}
+
+// Alert is a symptom that has lasted.
+type Alert struct {
+	Symptom
+	Since          time.Time  `json:"since"`
+	NotifiedAt     *time.Time `json:"notified_at" doc:"When a receiver last took it."`
+	AcknowledgedBy string     `json:"acknowledged_by,omitempty" doc:"It is not repeated, and its recovery is still told."`
+	SilencedBy     string     `json:"silenced_by,omitempty" doc:"The id of a silence that matches it."`
+}
+
+// NewSilence selects the alerts that are not to be sent. An empty field matches all, and * stands for any text.
+type NewSilence struct {
+	Kind    string   `json:"kind,omitempty"`
+	Host    string   `json:"host,omitempty"`
+	Entity  string   `json:"entity,omitempty"`
+	Subject string   `json:"subject,omitempty"`
+	For     Duration `json:"for" doc:"At most 30 days."`
+	Reason  string   `json:"reason,omitempty"`
+}
+
+// Silence is one that is in force.
+type Silence struct {
+	NewSilence
+	ID    string    `json:"id"`
+	By    string    `json:"by"`
+	Until time.Time `json:"until"`
+}
+
+// Alerts is what fires, and what is silenced.
+type Alerts struct {
+	Alerts   []Alert   `json:"alerts"`
+	Silences []Silence `json:"silences"`
+	Sender   string    `json:"sender" doc:"The host that keeps and sends them now."`
+	// Receivers is empty if alerts are only listed.
+	Receivers []Receiver `json:"receivers"`
+}
+
+// Receiver is one place to which alerts go.
+type Receiver struct {
+	Name    string `json:"name" doc:"Its kind and its number, since its address may be secret."`
+	Failure string `json:"failure,omitempty" doc:"Why the last delivery failed, if none has succeeded since."`
+}
+
+// Acknowledgement names alerts that a person has seen.
+type Acknowledgement struct {
+	IDs []string `json:"ids,omitempty" doc:"Default: all that fire now."`
+}
+
+// Alerts returns those of the whole fleet.
+func (c *Client) Alerts(ctx context.Context) (Alerts, error) {
+	return call[Alerts](ctx, c, get(nil, "alerts"))
+}
+
+// AcknowledgeAlerts stops the repeats of some alerts, or of all. It returns those that it acknowledged.
+func (c *Client) AcknowledgeAlerts(ctx context.Context, ids ...string) (Alerts, error) {
+	return call[Alerts](ctx, c, post(Acknowledgement{ids}, "alerts", "ack"))
+}
+
+// Silence keeps the alerts that match from being sent, for a time.
+func (c *Client) Silence(ctx context.Context, s NewSilence) (Silence, error) {
+	return call[Silence](ctx, c, post(s, "silences"))
+}
+
+// Unsilence ends a silence early.
+func (c *Client) Unsilence(ctx context.Context, id string) error {
+	_, err := call[Done](ctx, c, remove("silences", id))
+	return err
+}

@@ -1,0 +1,6 @@
+package api
+
+// Backups makes backups.
+type Backups interface{}
+
+func (a *API) routeBackups() {}

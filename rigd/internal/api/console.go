@@ -1,0 +1,5 @@
+package api
+
+type console struct{}
+
+func (a *API) routeConsole() {}

@@ -1,0 +1,6 @@
+package api
+
+// Doctor examines the host.
+type Doctor interface{}
+
+func (a *API) routeDoctor() {}

@@ -1,0 +1,15 @@
+package daemon
+
+import (
+	"context"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/watchdog"
+)
+
+type bot struct{}
+
+func checkTelegram(*configs.Config) error                             { return nil }
+func (d *daemon) openTelegram(context.Context, *configs.Config) error { return nil }
+func (d *daemon) telegramChecks(*configs.Config) []watchdog.HostCheck { return nil }
+func (d *daemon) runTelegram(context.Context)                         {}
