@@ -56,7 +56,7 @@ type sighting struct {
 	at, saved time.Time
 }
 
-// Open returns a roster that has no entities yet. people lists those who hold a token in a role.
+// Open returns a roster that has no entities yet. people lists those who have an inbox.
 func Open(ctx context.Context, c *configs.Config, people func() []string, host *store.Store, recorder *journal.Recorder) (*Roster, error) {
 	r := &Roster{people: people, recorder: recorder, seen: map[string]sighting{}}
 	r.Set(c, nil, c.Loom)
@@ -98,6 +98,9 @@ func (r *Roster) Spec(entity string) (configs.Entity, error) {
 	}
 	return configs.Entity{}, fault.NotFound.Errorf("there is no entity %.80q%s", entity, ident.Suggest(entity, slices.Collect(maps.Keys(members))))
 }
+
+// People returns the names of those who have an inbox and are no entity.
+func (r *Roster) People() []string { return r.people() }
 
 // Inbox returns the limits of an entity's or a person's inbox.
 func (r *Roster) Inbox(name string) (configs.Inbox, error) {
