@@ -10,6 +10,7 @@ package watchdog
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,9 +54,10 @@ type Watchdog struct {
 	ticked   atomic.Pointer[time.Time]
 	look     chan struct{}
 
-	mu      sync.Mutex
-	watches map[string]*watch // by run
-	wedges  map[wedgeKey]int
+	mu        sync.Mutex
+	watches   map[string]*watch // by run
+	wedges    map[wedgeKey]int
+	histories map[instanceKey]*history
 }
 
 type wedgeKey struct {
@@ -74,7 +76,9 @@ type watch struct {
 
 // New returns a watchdog that samples every interval once it runs.
 func New(recorder *journal.Recorder, interval time.Duration) *Watchdog {
-	w := &Watchdog{recorder: recorder, look: make(chan struct{}, 1), watches: map[string]*watch{}, wedges: map[wedgeKey]int{}}
+	w := &Watchdog{
+		recorder: recorder, look: make(chan struct{}, 1), watches: map[string]*watch{}, wedges: map[wedgeKey]int{}, histories: map[instanceKey]*history{},
+	}
 	w.interval.Store(int64(interval))
 	w.ticked.Store(new(time.Now()))
 	return w
@@ -132,7 +136,8 @@ func (w *Watchdog) Run(ctx context.Context, runs func() []Run, executor Executor
 // pass follows the set of runs, and samples them all or only the new ones.
 func (w *Watchdog) pass(ctx context.Context, runs []Run, all bool, startProber func(*watch)) {
 	now := time.Now()
-	gap := now.Sub(*w.ticked.Load()) > time.Duration(w.interval.Load())+lateness
+	due := time.Duration(w.interval.Load()) + lateness
+	gap := now.Sub(*w.ticked.Load()) > due
 	if all {
 		w.ticked.Store(&now)
 	}
@@ -156,6 +161,7 @@ func (w *Watchdog) pass(ctx context.Context, runs []Run, all bool, startProber f
 			v.judge.restart(r.at)
 		}
 		findings := v.judge.observe(r, rules)
+		w.historyOf(v.run).add(v.judge.samples[len(v.judge.samples)-1], due)
 		w.mu.Unlock()
 		w.conclude(ctx, v, findings, []configs.Rule{configs.Frozen, configs.RSS, configs.CPU, configs.Silent}, "")
 	}
@@ -186,6 +192,7 @@ func (w *Watchdog) follow(runs []Run, now time.Time, startProber func(*watch)) [
 		}
 	}
 	w.watches = current
+	maps.DeleteFunc(w.histories, func(_ instanceKey, h *history) bool { return now.Sub(h.last) > historySpan })
 	return watches
 }
 
