@@ -98,7 +98,9 @@ func (a *Agora) concludeTask(ctx context.Context, c Conclusion, stamp string) []
 
 // replyTo returns the statements that send a run's answer. A full inbox takes it, since there was room when it was asked for.
 func (a *Agora) replyTo(ctx context.Context, s Assignment, c Conclusion) ([]store.Statement, error) {
-	if c.Reply.To == "" || len(s.Mail) == 0 {
+	if slices.ContainsFunc(s.Mail, Message.IsChallenge) {
+		return []store.Statement{a.answer(s.Entity, c.Answer)}, nil
+	} else if c.Reply.To == "" || len(s.Mail) == 0 {
 		return nil, nil
 	}
 	m := Message{Letter: c.Reply, ID: ident.New(), From: s.Entity, About: "run/" + c.Run, Trace: s.Trace()}

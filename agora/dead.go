@@ -35,10 +35,11 @@ func (a *Agora) expireMail(ctx context.Context, now time.Time) error {
 }
 
 // Mail that comes into the open again is numbered afresh, so that it follows all that a stream has passed.
-const (
-	nextNumber = `UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'messages'`
-	reopen     = `UPDATE messages SET state = 'open', visible_at = 0, seq = (SELECT seq FROM sqlite_sequence WHERE name = 'messages')`
-)
+const nextNumber = `UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'messages'`
+
+func reopen(now time.Time) store.Statement {
+	return store.SQL(`UPDATE messages SET state = 'open', visible_at = 0, opened_at = ?, seq = (SELECT seq FROM sqlite_sequence WHERE name = 'messages')`, now)
+}
 
 // endDelays queues the mail whose time has come.
 func (a *Agora) endDelays(ctx context.Context, now time.Time) error {
@@ -52,7 +53,7 @@ func (a *Agora) endDelays(ctx context.Context, now time.Time) error {
 	var news Hint
 	for _, m := range due {
 		news.Inboxes = append(news.Inboxes, m.To)
-		statements = append(statements, store.SQL(nextNumber), store.SQL(reopen+` WHERE id = ? AND state = 'delayed'`, m.ID))
+		statements = append(statements, store.SQL(nextNumber), reopen(now).Append(`WHERE id = ? AND state = 'delayed'`, m.ID))
 	}
 	defer a.announce(news)
 	return a.store.CommitRepeatable(ctx, statements...)
@@ -60,15 +61,15 @@ func (a *Agora) endDelays(ctx context.Context, now time.Time) error {
 
 // Requeue gives a dead letter a fresh set of attempts, and no expiry.
 func (a *Agora) Requeue(ctx context.Context, caller grant.Holder, id string) error {
-	return a.changeDead(ctx, caller, id, event.MessageRequeued, reopen+`, attempt = 0, delivery = NULL, expires_at = NULL WHERE state = 'dead'`)
+	return a.changeDead(ctx, caller, id, event.MessageRequeued, reopen(a.now()).Append(`, attempt = 0, delivery = NULL, expires_at = NULL WHERE state = 'dead'`))
 }
 
 // Discard removes a dead letter, or mail whose delay has not ended.
 func (a *Agora) Discard(ctx context.Context, caller grant.Holder, id string) error {
-	return a.changeDead(ctx, caller, id, event.MessageDiscarded, `DELETE FROM messages WHERE state IN ('dead', 'delayed')`)
+	return a.changeDead(ctx, caller, id, event.MessageDiscarded, store.SQL(`DELETE FROM messages WHERE state IN ('dead', 'delayed')`))
 }
 
-func (a *Agora) changeDead(ctx context.Context, caller grant.Holder, id string, what event.Type, change string) error {
+func (a *Agora) changeDead(ctx context.Context, caller grant.Holder, id string, what event.Type, change store.Statement) error {
 	m, err := a.Message(ctx, caller, id)
 	if err == nil && m.State != Delayed { // its sender may take that back
 		err = caller.Require(grant.Inbox, m.To)
@@ -81,7 +82,7 @@ func (a *Agora) changeDead(ctx context.Context, caller grant.Holder, id string, 
 		"dead": fault.Conflict.Errorf("message %s is %s; only a dead letter can be requeued, and only that or delayed mail discarded", id, m.State),
 	}.of(a.change(ctx, func() ([]store.Statement, error) {
 		return []store.Statement{
-			store.SQL(nextNumber), store.SQL(change+` AND id = ?`, id), store.Changed("dead"),
+			store.SQL(nextNumber), change.Append(`AND id = ?`, id), store.Changed("dead"),
 			journal.New(within(ctx, m.Trace), what, m.To, about{[]string{id}}).Statement(),
 		}, nil
 	}))

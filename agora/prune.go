@@ -52,6 +52,8 @@ func (a *Agora) Prune(ctx context.Context) error {
 		records("reservations", "0", "true"),
 		a.store.Prune(ctx, "purses", `ends_at < ?`, now.Add(-day)),
 		a.store.CommitRepeatable(ctx, store.SQL(`DELETE FROM schedules WHERE wake_at IS NULL AND (definition != 'null' OR timing = '') AND saved_at < ?`, now.Add(-handledAge))),
+		a.store.CommitRepeatable(ctx, store.SQL(`DELETE FROM challenges WHERE expires_at < ?`, now.Add(-handledAge)),
+			store.SQL(`DELETE FROM outcomes WHERE source GLOB 'schedule/*' AND (entity, substr(source, 10)) NOT IN (SELECT entity, name FROM schedules)`)),
 		a.pruneAttachments(ctx, now))
 }
 

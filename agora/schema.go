@@ -13,6 +13,8 @@ import (
 func Schema() store.Schema {
 	return store.Schema{Name: "agora", Steps: []store.Step{{
 		SQL: slices.Concat(attachmentTables(), mailTables(), topicTables(), taskTables(), scheduleTables(), governanceTables()),
+	}, {
+		SQL: watchTables(),
 	}}}
 }
 
@@ -172,6 +174,41 @@ func governanceTables() []string {
 	}
 }
 
+// watchTables hold what gauges and capabilities are made from.
+func watchTables() []string {
+	// done and failed note the end of a trigger's row under a source of an entity, if it has that source.
+	done := func(entity, source, since string) string {
+		return `INSERT INTO outcomes SELECT ` + entity + `, ` + source + `, new.id, new.closed_at, new.closed_at - ` + since + `, NULL WHERE ` + source + ` IS NOT NULL
+			ON CONFLICT DO UPDATE SET id = excluded.id, at = excluded.at, took = excluded.took, failed = NULL;`
+	}
+	failed := func(entity, source string) string {
+		return `INSERT INTO outcomes (entity, source, failed) SELECT ` + entity + `, ` + source + `, new.id WHERE ` + source + ` IS NOT NULL
+			ON CONFLICT DO UPDATE SET failed = excluded.failed;`
+	}
+	const (
+		scheduled = `iif(new.about GLOB 'schedule/*' OR new.about GLOB 'webhook/*', 'schedule' || substr(new.about, instr(new.about, '/')), NULL)`
+		queued    = `coalesce(new.opened_at, new.sent_at)`
+	)
+	return []string{
+		`ALTER TABLE messages ADD COLUMN opened_at INTEGER`, // when its delay ended, or it was requeued
+		`ALTER TABLE tasks ADD COLUMN moved_at INTEGER`,
+
+		// The last work of each source that succeeded, and the id of any that has failed since.
+		`CREATE TABLE outcomes (entity TEXT NOT NULL, source TEXT NOT NULL, id TEXT, at INTEGER, took INTEGER, failed TEXT, PRIMARY KEY (entity, source)) STRICT`,
+		`CREATE TRIGGER message_handled AFTER UPDATE OF state ON messages WHEN new.state = 'handled' AND new.recipient NOT GLOB '@*' BEGIN ` +
+			done("new.recipient", "'mail'", queued) + done("new.recipient", scheduled, queued) + ` END`,
+		`CREATE TRIGGER message_failed AFTER UPDATE OF state ON messages WHEN new.state = 'dead' AND new.recipient NOT GLOB '@*' BEGIN ` +
+			failed("new.recipient", "'mail'") + failed("new.recipient", scheduled) + ` END`,
+		`CREATE TRIGGER task_done AFTER UPDATE OF state ON tasks WHEN new.state = 'done' BEGIN ` + done("new.creator", scheduled, "new.created_at") + ` END`,
+		`CREATE TRIGGER task_failed AFTER UPDATE OF state ON tasks WHEN new.state = 'failed' BEGIN ` + failed("new.creator", scheduled) + ` END`,
+
+		// The last challenge of each capability. It has been answered if the outcome of its source has its message's id.
+		`CREATE TABLE challenges (
+			entity TEXT NOT NULL, source TEXT NOT NULL, message TEXT NOT NULL, nonce TEXT NOT NULL, sent_at INTEGER NOT NULL, expires_at INTEGER NOT NULL,
+			PRIMARY KEY (entity, source)) STRICT`,
+	}
+}
+
 // Carried returns the rows that move with a host's data into a fleet's store.
 func Carried() []store.Table {
 	return []store.Table{
@@ -179,7 +216,9 @@ func Carried() []store.Table {
 		{Name: "attachment_parts", Columns: "hash, n, base64", Replace: true},
 		{Name: "attachment_links", Columns: "hash, carrier, verb, target", Replace: true},
 		{Name: "messages", Where: `recipient NOT GLOB '@*'`, Columns: "id, recipient, sender, kind, thread, priority, reply_to, about, run, trace, hops, " +
-			"sent_at, expires_at, bytes, max_attempts, state, attempt, visible_at, delivery, holder, lease, closed_at, attachments, body"},
+			"sent_at, expires_at, bytes, max_attempts, state, attempt, visible_at, delivery, holder, lease, closed_at, attachments, body, opened_at"},
+		{Name: "outcomes", Columns: "entity, source, id, at, took, failed", Replace: true},
+		{Name: "challenges", Columns: "entity, source, message, nonce, sent_at, expires_at", Replace: true},
 		{Name: "loops", Columns: "trace, at", Replace: true},
 		{Name: "posts", Where: `topic NOT GLOB '@*'`, Columns: "id, topic, sender, trace, hops, at, bytes, event, body"},
 		{Name: "subscriptions", Columns: "topic, subscriber, mailed, due_at", Replace: true},
@@ -187,7 +226,7 @@ func Carried() []store.Table {
 		{Name: "purses", Columns: "id, unit, task, source, ends_at, cap, used", Replace: true},
 		{Name: "tasks", Columns: "id, queue, state, priority, creator, run, about, parent, trace, hops, review, notify, created_at, ready_at, deadline, closed_at, move, attempt, " +
 			"failures, max_attempts, backoff, claim, claimant, holder, lease, term, expires_at, bytes, lineage, grants, title, " +
-			"reason, attachments, results, checkpoint, result, body"},
+			"reason, attachments, results, checkpoint, result, body, moved_at"},
 		{Name: "locks", Columns: "id, name, owner, fence, holder, lease, term, expires_at"},
 		{Name: "schedules", Columns: scheduleColumns, Replace: true},
 		{Name: "reservations", Columns: "id, entity, unit, amount, state, task, trace, at, closed_at, purses, note"},

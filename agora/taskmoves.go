@@ -109,7 +109,7 @@ func (m move) statements(ctx context.Context, stamp string, now time.Time, must 
 	}
 	apply := store.SQL(`UPDATE tasks SET (state, reason, closed_at) = (
 		SELECT state, reason, iif(state IN ('done', 'failed', 'cancelled'), ?, NULL) FROM task_moves m WHERE m.id = tasks.id),
-		move = ?, claim = NULL, holder = NULL, expires_at = NULL WHERE `+moving, now, stamp)
+		move = ?, moved_at = ?, claim = NULL, holder = NULL, expires_at = NULL WHERE `+moving, now, stamp, now)
 	return slices.Concat(statements, []store.Statement{
 		set.Append(`WHERE ` + moving),
 		store.SQL(`INSERT OR IGNORE INTO task_moves WITH RECURSIVE doomed (id, reason) AS (

@@ -17,8 +17,6 @@ import (
 	"github.com/rig/rig/internal/textfile"
 )
 
-const maxCapabilities = 64 // of one entity
-
 func checkHost(s *section, c *Config) {
 	if !checkRequired(s, "", reflect.ValueOf(Config{TLS: c.TLS, Store: c.Store, Loom: c.Loom, Bridge: c.Bridge, Accounts: c.Accounts, Telegram: c.Telegram, Backup: c.Backup})) {
 		return
@@ -105,6 +103,7 @@ func checkEntities(sections []*section, entities []Entity) {
 		checkEntity(s, e)
 	}
 	checkOrder(sections, entities, index)
+	checkNeeds(sections, entities, index)
 }
 
 func checkEntity(s *section, e Entity) {
@@ -130,7 +129,7 @@ func checkEntity(s *section, e Entity) {
 		_, err := grant.Parse(text)
 		s.check(item("grants", i), err)
 	}
-	checkCapabilities(s, e.Capabilities)
+	checkCapabilities(s, e)
 	checkGovernance(s, e)
 	checkWork(s, e)
 	checkSandbox(s, e)
@@ -147,28 +146,6 @@ func checkEnvironment(s *section, p Process) {
 		s.check("secrets."+name, textfile.CheckVariable(name))
 		if _, both := p.Env[name]; both {
 			s.fail("secrets."+name, "env sets this variable too; remove one")
-		}
-	}
-}
-
-func checkCapabilities(s *section, capabilities []Capability) {
-	if len(capabilities) > maxCapabilities {
-		s.fail("capabilities", "an entity has at most %d; merge some", maxCapabilities)
-		return
-	}
-	for i, c := range capabilities {
-		key := item("capabilities", i)
-		s.check(key+".name", ident.CheckName(c.Name))
-		if slices.ContainsFunc(capabilities[:i], func(other Capability) bool { return other.Name == c.Name }) {
-			s.fail(key+".name", "the entity already has a capability %q; rename one", c.Name)
-		}
-		if c.Probe == nil {
-			continue
-		}
-		checkProbe(s, key+".probe", *c.Probe)
-		if c.Probe.Every >= c.Within {
-			s.fail(key+".probe.every", "a proof lasts %s, so the gauge would fall between checks made every %s; check more often",
-				c.Within, c.Probe.Every)
 		}
 	}
 }

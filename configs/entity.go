@@ -74,13 +74,6 @@ type Inbox struct {
 	MaxAttempts    int      `yaml:"max_attempts" min:"1" max:"1000" doc:"Deliveries without an acknowledgement that make a dead letter. Default: 5."`
 }
 
-// Capability is something that an entity must keep proving it can do.
-type Capability struct {
-	Name   string   `yaml:"name" required:"true" doc:"Unique within the entity."`
-	Within Duration `yaml:"within" required:"true" min:"100ms" doc:"How long a proof lasts."`
-	Probe  *Probe   `yaml:"probe" doc:"What proves it. Without a probe, the agent reports proof itself."`
-}
-
 // DefaultEntity returns the spec of an entity that sets no key.
 func DefaultEntity() Entity {
 	return Entity{

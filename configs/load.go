@@ -264,9 +264,7 @@ func (l *loader) complete() {
 			e.Wedge.Probe.Probe.complete(10 * time.Second)
 		}
 		for _, c := range e.Capabilities {
-			if c.Probe != nil {
-				c.Probe.complete(c.Within.Duration() / 3)
-			}
+			c.complete()
 		}
 	}
 }

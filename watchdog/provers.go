@@ -1,7 +1,9 @@
 package watchdog
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -22,6 +24,7 @@ const (
 // HostCheck proves one of the host's own capabilities.
 type HostCheck struct {
 	Name  string
+	Needs []string
 	Check func(context.Context) error
 	// Outage, if set, says why the capability is known to be lost now, whatever its last proof.
 	Outage func() error
@@ -32,45 +35,30 @@ type HostCheck struct {
 	Within time.Duration
 }
 
-// Observation is what is known of a capability from work that was done anyway.
-type Observation struct {
-	ProvenAt time.Time // zero: never
-	Evidence string    // what the proof was
-	Failure  error     // of the last try, if none has succeeded since
-	Idle     string    // why no proof is due, if none is
-}
-
-// Declare makes the capabilities those of specs and of the host's checks. One that
-// stays keeps its proof. The probers run until ctx ends; see [Capabilities.Wait].
+// Declare makes the capabilities those of specs and of the host's checks. One that stays
+// keeps its proof, unless its source changes. The probers run until ctx ends; see [Capabilities.Wait].
 func (c *Capabilities) Declare(ctx context.Context, specs []configs.Entity, checks []HostCheck, every time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	defer wake(c.examine)
+	defer wake(c.follow)
 	declared := map[key]bool{}
 	declare := func(k key) *proof {
 		if declared[k] = true; c.proofs[k] == nil {
-			c.proofs[k] = &proof{key: k, dueSince: time.Now()}
+			c.proofs[k] = newProof(k)
 		}
 		return c.proofs[k]
 	}
 	for _, host := range checks {
-		if host.Look != nil {
-			p := declare(key{"", host.Name})
-			p.within, p.look = host.Within, host.Look
-			continue
-		}
-		if p := declare(key{"", host.Name}); p.within != hostProofLife*every {
-			p.within, p.outage = hostProofLife*every, host.Outage
-			c.startProver(ctx, p, 0, every, func(ctx context.Context, _ *configs.Entity) error {
-				ctx, cancel := context.WithTimeout(ctx, hostProofLife*every)
-				defer cancel()
-				return host.Check(ctx)
-			})
-		}
+		c.declareCheck(ctx, declare(key{"", host.Name}), host, every)
 	}
 	for i := range specs {
 		for _, capability := range specs[i].Capabilities {
 			p := declare(key{specs[i].Name, capability.Name})
-			p.within, p.spec = capability.Within.Duration(), &specs[i]
+			if p.spec != nil && (p.declared.Source() != capability.Source() || p.declared.Schedule != capability.Schedule) {
+				c.update(ctx, p, Observation{})
+			}
+			p.declared, p.spec = capability, &specs[i]
 			c.setProbe(ctx, p, capability.Probe, time.Duration(len(declared))*stagger)
 		}
 	}
@@ -83,6 +71,18 @@ func (c *Capabilities) Declare(ctx context.Context, specs []configs.Entity, chec
 			}})
 		}
 	}
+	c.every = every
+}
+
+func (c *Capabilities) declareCheck(ctx context.Context, p *proof, host HostCheck, every time.Duration) {
+	p.declared = configs.Capability{Name: host.Name, Within: configs.Duration(cmp.Or(host.Within, hostProofLife*every)), Needs: host.Needs}
+	if p.look, p.outage = host.Look, host.Outage; host.Check != nil && every != c.every {
+		c.startProver(ctx, p, 0, every, "a round trip through the API", func(ctx context.Context, _ *configs.Entity) error {
+			ctx, cancel := context.WithTimeout(ctx, hostProofLife*every)
+			defer cancel()
+			return host.Check(ctx)
+		})
+	}
 }
 
 // Wait returns when the probers have ended.
@@ -92,20 +92,20 @@ func (c *Capabilities) setProbe(ctx context.Context, p *proof, probe *configs.Pr
 	if sameProbe(p.probe, probe) {
 		return
 	}
-	if p.probe, p.failure = probe, ""; probe == nil {
+	if p.probe, p.Failure, p.voids = probe, nil, false; probe == nil {
 		p.stopProbe()
 		p.stopProbe = nil
 		return
 	}
 	every := probe.Every.Duration()
-	c.startProver(ctx, p, delay%every, every, func(ctx context.Context, spec *configs.Entity) error {
-		_, err := check(ctx, *probe, c.executor, spec, 0)
+	c.startProver(ctx, p, delay%every, every, "its probe passed", func(ctx context.Context, spec *configs.Entity) error {
+		_, err := check(ctx, *probe, c.entities, spec, 0)
 		return err
 	})
 }
 
 // startProver replaces p's prover. One that gets stuck proves nothing more, and so the gauge falls.
-func (c *Capabilities) startProver(ctx context.Context, p *proof, delay, every time.Duration, prove func(context.Context, *configs.Entity) error) {
+func (c *Capabilities) startProver(ctx context.Context, p *proof, delay, every time.Duration, evidence string, prove func(context.Context, *configs.Entity) error) {
 	if p.stopProbe != nil {
 		p.stopProbe()
 	}
@@ -114,22 +114,30 @@ func (c *Capabilities) startProver(ctx context.Context, p *proof, delay, every t
 		for next := time.Now().Add(delay); sleepUntil(ctx, next); {
 			began := time.Now() // a proof is as old as its check's start
 			c.mu.Lock()
-			spec, due := p.spec, c.due(p)
+			spec, paused := p.spec, c.paused(p)
 			c.mu.Unlock()
-			if next = began.Add(every); !due {
+			if next = began.Add(every); paused {
 				next = began.Add(min(every, time.Second)) // so that it is proven soon after its entity starts
 				continue
 			}
 			err := prove(ctx, spec)
 			c.mu.Lock()
 			if ctx.Err() == nil && err == nil {
-				c.proven(ctx, p, began)
+				c.update(ctx, p, Observation{ProvenAt: began, Evidence: evidence})
 			} else if ctx.Err() == nil {
-				if p.failure = strings.ToValidUTF8(err.Error(), "\uFFFD"); spec == nil {
+				if p.Failure = printable(err); spec == nil {
 					next = began.Add(min(every, hostRetry))
 				}
 			}
 			c.mu.Unlock()
 		}
 	})
+}
+
+// printable returns an error whose text can be stored and sent.
+func printable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(strings.ToValidUTF8(err.Error(), "\uFFFD"))
 }

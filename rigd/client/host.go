@@ -13,12 +13,13 @@ type Capability struct {
 	Name       string     `json:"name"`
 	State      string     `json:"state" enum:"unproven,proven,failing,stale,idle,paused"`
 	Up         bool       `json:"up" doc:"The state is proven."`
-	Due        bool       `json:"due" doc:"False only in the states idle and paused."`
+	Due        bool       `json:"due" doc:"False only while its entity is stopped on purpose, or no work that would prove it is overdue."`
 	Configured *bool      `json:"configured" doc:"Its command, secrets and endpoint are present. Null while its host is silent."`
 	Source     string     `json:"source" enum:"agent,probe,challenge,schedule,work,host" doc:"Where its proof comes from."`
 	Evidence   string     `json:"evidence,omitempty" doc:"What the last proof was."`
 	Needs      []string   `json:"needs,omitempty" doc:"The capabilities that it depends on, each as ENTITY/NAME, or /NAME for its host's."`
-	Cause      string     `json:"cause,omitempty" doc:"In the same form: the root cause, if this is down and so is one that it depends on."`
+	Cause      string     `json:"cause,omitempty" doc:"In the same form: the root cause, if this is down and one that it depends on is down or paused."`
+	Blocked    bool       `json:"blocked" doc:"Its cause is due, and so is alerted on in its place."`
 	Within     Duration   `json:"within"`
 	Probed     bool       `json:"probed" doc:"Rig proves it; otherwise the agent reports proof."`
 	LastProof  *time.Time `json:"last_proof"`
@@ -39,7 +40,18 @@ func (c *Client) Capabilities(ctx context.Context, entity string, page Page) (Ca
 
 // Prove reports that the calling entity has just done what the capability stands for.
 func (c *Client) Prove(ctx context.Context, capability string) error {
-	r := post(nil, "capabilities", capability, "proof")
+	return c.ReportProof(ctx, capability, Proof{})
+}
+
+// Proof is an agent's word on a capability. Whoever may see status can read its texts.
+type Proof struct {
+	Evidence string `json:"evidence,omitempty" doc:"What was done, in at most 500 bytes."`
+	Failure  string `json:"failure,omitempty" doc:"In place of a proof: why it does not work. The gauge falls at once."`
+}
+
+// ReportProof is [Client.Prove] with evidence, or with a failure.
+func (c *Client) ReportProof(ctx context.Context, capability string, p Proof) error {
+	r := post(p, "capabilities", capability, "proof")
 	r.repeatable = true
 	_, err := call[Done](ctx, c, r)
 	return err

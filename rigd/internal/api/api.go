@@ -31,6 +31,7 @@ import (
 	"github.com/rig/rig/rigd/client"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/survey"
 	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
 )
@@ -61,6 +62,8 @@ type Services struct {
 	Entities     *entities.Host
 	Watchdog     *watchdog.Watchdog
 	Capabilities *watchdog.Capabilities
+	Survey       *survey.Survey
+	Secrets      func(entity string) []string
 	Loom         *loom.Loom
 	Spool        *loom.Spool
 	Agora        *agora.Agora
@@ -108,6 +111,7 @@ func New(s Services) *API {
 	a.routeOversight()
 	a.routeHalts()
 	a.routeHost()
+	a.routeCapabilities()
 	a.routeFleet()
 	a.routeHosts()
 	a.routeSpecs()

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/rig/rig/internal/event"
@@ -11,7 +10,6 @@ import (
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/rigd/client"
-	"github.com/rig/rig/watchdog"
 )
 
 type eventsInput struct {
@@ -23,14 +21,8 @@ type eventsInput struct {
 	Ordering
 }
 
-type proofInput struct {
-	Name string `path:"name"`
-}
-
 func (a *API) routeHost() {
 	handle(a, operation("GET /v1/events", "events", "List events"), a.events)
-	handle(a, operation("GET /v1/capabilities", "capabilities", "List capabilities, with the age of their proofs"), a.capabilities)
-	handle(a, operation("POST /v1/capabilities/{name}/proof", "prove", "Report proof, from the entity that declares the capability"), a.prove)
 	handle(a, operation("POST /v1/reload", "reload", "Read the configuration again; a bad one changes nothing"),
 		func(ctx context.Context, c caller, _ *struct{}) (client.Reloaded, error) {
 			if err := cmp.Or(c.Require(grant.Reload, grant.Everything), a.requireQuorum(c)); err != nil {
@@ -79,43 +71,4 @@ func (a *API) events(ctx context.Context, c caller, in *eventsInput) (client.Eve
 
 func wireEvent(e journal.Event) client.Event {
 	return client.Event{ID: e.ID, At: e.At, Type: string(e.Type), Entity: e.Entity, Host: e.Host, Actor: e.Actor, Run: e.Run, Trace: e.Trace, Data: e.Data}
-}
-
-func (a *API) capabilities(ctx context.Context, c caller, in *Filter) (out client.Capabilities, err error) {
-	shown, err := a.viewer(c, in.Entity)
-	if err != nil {
-		return out, err
-	}
-	all := slices.DeleteFunc(a.Capabilities.List(time.Now()), func(k watchdog.Capability) bool { return !shown(k.Entity) })
-	rows := convert(all, func(k watchdog.Capability) client.Capability {
-		return client.Capability{
-			Host: a.Roster.Config().Host, Entity: k.Entity, Name: k.Name, Up: k.Up, Due: k.Due,
-			Within: client.Duration(k.Within), Probed: k.Probed, LastProof: known(k.ProvenAt), Reason: k.Reason,
-		}
-	})
-	others := gather(ctx, a, a.hostsOf(in.Entity), func(ctx context.Context, rig *client.Client) (client.Capabilities, error) {
-		return rig.Capabilities(ctx, in.Entity, client.Page{})
-	})
-	for _, page := range others.by {
-		rows = append(rows, page.Capabilities...)
-	}
-	key := func(k client.Capability) string { return k.Entity + " " + k.Host + " " + k.Name }
-	slices.SortFunc(rows, func(a, b client.Capability) int { return cmp.Compare(key(a), key(b)) })
-	out.Silent = others.notes
-	out.Capabilities, out.Paging, err = pageOf(rows, in.Paging, key)
-	return out, err
-}
-
-func (a *API) prove(ctx context.Context, c caller, in *proofInput) (client.Done, error) {
-	if c.Role != grant.Entity {
-		return done(fault.Denied.Errorf("only the entity that declares a capability can prove it; use that entity's token"))
-	}
-	if home, elsewhere := a.home(ctx, c.Name); elsewhere { // an external entity may call any host
-		return forward(ctx, a, home, func(ctx context.Context, rig *client.Client) (client.Done, error) {
-			return done(rig.Prove(ctx, in.Name))
-		})
-	}
-	return once(ctx, a, func(ctx context.Context) (client.Done, error) {
-		return done(a.Capabilities.Prove(ctx, c.Name, in.Name))
-	})
 }

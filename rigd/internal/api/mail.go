@@ -13,6 +13,7 @@ import (
 	"github.com/rig/rig/agora"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
+	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/unit"
 	"github.com/rig/rig/rigd/client"
 )
@@ -115,7 +116,9 @@ func (a *API) send(ctx context.Context, c caller, in *body[client.NewMessage]) (
 		To: m.To, Body: m.Body, Kind: m.Kind, Thread: m.Thread, Priority: m.Priority, ReplyTo: m.ReplyTo,
 		Attachments: attachmentsOf(m.Attachments), Delay: time.Duration(m.Delay), ExpiresIn: time.Duration(m.ExpiresIn),
 	}
-	if m.Wait != 0 {
+	if isAnswer, err := a.Agora.Answer(ctx, c.Holder, letter); isAnswer || err != nil {
+		return client.Sent{ID: cmp.Or(m.ReplyTo, journal.Daemon)}, err
+	} else if m.Wait != 0 {
 		return wireSent(a.Agora.Ask(ctx, c.Holder, letter, time.Duration(m.Wait)))
 	}
 	id, err := a.Agora.Send(ctx, c.Holder, letter)

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/rig/rig/agora"
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/fileplan"
 	"github.com/rig/rig/internal/halt"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/watchdog"
 )
 
 // FilePlanArgument makes rigd work on one file plan and exit. That is how it does so as another user.
@@ -39,4 +41,15 @@ func (h agoraHost) Files(ctx context.Context, spec *configs.Entity, r fileplan.R
 		return result, fmt.Errorf("cannot read how the file plan went: %w", err)
 	}
 	return result, result.Err()
+}
+
+// provingWork implements [watchdog.Work].
+type provingWork struct{ *agora.Agora }
+
+func (o provingWork) TrackRecords(ctx context.Context, entities []string) (all []watchdog.TrackRecord, err error) {
+	found, err := o.Agora.TrackRecords(ctx, entities)
+	for _, record := range found {
+		all = append(all, watchdog.TrackRecord(record))
+	}
+	return all, err
 }

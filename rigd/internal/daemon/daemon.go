@@ -172,7 +172,7 @@ func (d *daemon) tick(ctx context.Context) time.Duration {
 	now := time.Now()
 	pause := min(d.roster.Config().Watchdog.Interval.Duration(), d.systemd.pingEvery)
 	d.nextTick.Store(new(now.Add(pause)))
-	d.capabilities.ReportLosses(ctx, now)
+	d.capabilities.ReportChanges(ctx, now)
 	d.checkDisk(ctx)
 	d.systemd.ping(d.Turning())
 	return pause

@@ -23,6 +23,7 @@ import (
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/metrics"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/survey"
 	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
 )
@@ -126,9 +127,7 @@ func (d *daemon) supervise(ctx context.Context, c *configs.Config) error {
 		Bell: d.bell, Secrets: d.directory.Secrets, Settled: d.ended.add,
 		Hint: func() { d.gossip(hint{Hint: agora.Hint{Subjects: []string{work.Subject}}}) },
 	})
-	d.capabilities, err = watchdog.OpenCapabilities(ctx, d.host, d.recorder, d.entities, func(spec *configs.Entity) bool {
-		return spec.Mode != configs.External && d.entities.Paused(spec.Name)
-	})
+	d.capabilities, err = watchdog.OpenCapabilities(ctx, d.host, d.recorder, d.entities)
 	return err
 }
 
@@ -151,8 +150,9 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	if err != nil {
 		return err
 	}
+	surveyed := &survey.Survey{Roster: d.roster, Fleet: d.fleet, Entities: d.entities, Watchdog: d.watchdog, Proofs: d.capabilities, Agora: d.agora}
 	d.metrics = metrics.New(metrics.Sources{
-		Host: c.Host, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities, Roster: d.roster,
+		Host: c.Host, Entities: d.entities, Watchdog: d.watchdog, Survey: surveyed, Roster: d.roster,
 		Loom: d.loom, Agora: d.agora, Recorder: d.recorder, Stores: slices.Compact([]*store.Store{d.host, d.shared, d.direct}), FreeBytes: d.dir.freeBytes,
 		Fleet: d.fleet, Spool: d.spool, Work: d.work,
 	})
@@ -160,7 +160,7 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 		Daemon: d, Roster: d.roster, Tokens: d.tokens, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities,
 		Loom: d.loom, Agora: d.agora, Events: journal.Reader{Host: d.recorder, Shared: d.shared}, HostStore: d.host,
 		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash, Fleet: d.fleet, Spool: d.spool, Work: d.work,
-		Backups: d.backupService(), Doctor: d.doctor(),
+		Backups: d.backupService(), Doctor: d.doctor(), Survey: surveyed, Secrets: d.directory.Secrets,
 	})
 	probing, stopProbing := context.WithCancel(ctx)
 	d.declare = func(a fleet.Assignment) {
@@ -177,6 +177,8 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	d.onClose(d.listeners.serve(d.api, d.Log))
 	d.onClose(stopProbing)
 	d.spawn(ctx, func(ctx context.Context) { d.watchdog.Run(ctx, d.runs, d.entities) })
+	d.spawn(ctx, d.capabilities.Examine)
+	d.spawn(ctx, func(ctx context.Context) { d.capabilities.Follow(ctx, d.shared, provingWork{d.agora}) })
 	d.spawn(ctx, d.settleRuns)
 	d.spawn(ctx, d.work.Run)
 	d.spawn(ctx, d.keepUp)

@@ -42,7 +42,7 @@ func (s selfChecks) list() []watchdog.HostCheck {
 	return []watchdog.HostCheck{
 		{Name: "loom", Check: s.loom, Outage: s.shared.Outage},
 		{Name: "agora", Check: s.agora, Outage: s.shared.Outage},
-		{Name: "bridge", Check: s.bridge, Outage: s.shared.Outage},
+		{Name: "bridge", Needs: []string{"/agora"}, Check: s.bridge, Outage: s.shared.Outage},
 		{Name: "supervise", Check: s.supervise},
 	}
 }

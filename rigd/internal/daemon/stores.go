@@ -41,7 +41,7 @@ func hostSchemas() []store.Schema {
 }
 
 func sharedSchemas() []store.Schema {
-	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema(), fleet.Schema(), ledger.Schema(), halt.Schema(), work.Schema(), telegram.Schema()}
+	return []store.Schema{journal.Schema(), identity.Schema(), loom.Schema(), agora.Schema(), fleet.Schema(), ledger.Schema(), halt.Schema(), work.Schema(), telegram.Schema(), watchdog.Schema()}
 }
 
 // openStores opens the host store and the shared one. On rqlite it does not connect yet; the fleet does.

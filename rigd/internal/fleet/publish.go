@@ -29,6 +29,12 @@ func public(e configs.Entity) configs.Entity {
 	out := configs.DefaultEntity()
 	out.Name, out.Mode, out.Instances, out.Memory, out.Inbox, out.Grants = e.Name, e.Mode, e.Instances, e.Memory, e.Inbox, e.Grants
 	out.Policy, out.Budgets, out.FileRoots, out.Work.Account = e.Policy, e.Budgets, e.FileRoots, e.Work.Account
+	for _, c := range e.Capabilities {
+		if c.Requires = (configs.Requires{}); c.Probe != nil {
+			c.Probe = new(configs.Probe)
+		}
+		out.Capabilities = append(out.Capabilities, c)
+	}
 	for _, s := range e.Schedules {
 		s.Precheck = nil
 		out.Schedules = append(out.Schedules, s)

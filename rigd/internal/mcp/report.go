@@ -8,6 +8,7 @@ import (
 
 type reportInput struct {
 	Capability string `json:"capability,omitempty" jsonschema:"One that your spec declares."`
+	Text       string `json:"text,omitempty" jsonschema:"What you did, or what went wrong, in a line."`
 	unkeyed
 }
 
@@ -20,9 +21,13 @@ func report() tool[reportInput] {
 				func(ctx context.Context, rig *client.Client, _ reportInput) (result, error) {
 					return done(rig.Beat(ctx))
 				}},
-			{"proof", "capability", "", "you have just done what the capability stands for, from end to end; say so only if you have",
+			{"proof", "capability", "text", "you have just done what the capability stands for, from end to end; say so only if you have",
 				func(ctx context.Context, rig *client.Client, in reportInput) (result, error) {
-					return done(rig.Prove(ctx, in.Capability))
+					return done(rig.ReportProof(ctx, in.Capability, client.Proof{Evidence: in.Text}))
+				}},
+			{"failure", "capability text", "", "you tried, and the capability does not work",
+				func(ctx context.Context, rig *client.Client, in reportInput) (result, error) {
+					return done(rig.ReportProof(ctx, in.Capability, client.Proof{Failure: in.Text}))
 				}},
 		},
 	}

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"time"
 
 	"github.com/rig/rig/internal/grant"
 )
@@ -10,6 +11,13 @@ import (
 
 func everyone() grant.Holder { return grant.Holder{Grants: grant.Owner.Grants()} }
 
+func waited(since time.Time) float64 {
+	if since.IsZero() {
+		return 0
+	}
+	return max(time.Since(since).Seconds(), 0)
+}
+
 func (s Sources) waiting(out scrape) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
@@ -17,6 +25,8 @@ func (s Sources) waiting(out scrape) {
 	dead := out.gauge("rig_inbox_dead_letters", "Mail that ran out of attempts.", "entity")
 	pending := out.gauge("rig_approvals_pending", "Approvals that wait for a person.", "entity")
 	unknown := out.gauge("rig_effects_unknown", "Effects that may or may not have happened.", "entity")
+	mailAge := out.gauge("rig_inbox_oldest_age_seconds", "How long the oldest mail that is not acknowledged has waited. 0 if there is none.", "entity")
+	pendingAge := out.gauge("rig_approvals_oldest_age_seconds", "How long the oldest pending approval has waited. 0 if there is none.", "entity")
 	depths, _ := s.Agora.Depths(ctx)
 	for _, d := range depths {
 		if s.Fleet.Reports(d.Name) {
@@ -24,6 +34,8 @@ func (s Sources) waiting(out scrape) {
 			dead(float64(d.Dead), d.Name)
 			pending(float64(d.Pending), d.Name)
 			unknown(float64(d.Unknown), d.Name)
+			mailAge(waited(d.MailSince), d.Name)
+			pendingAge(waited(d.PendingSince), d.Name)
 		}
 	}
 }
@@ -40,6 +52,11 @@ func (s Sources) queues(out scrape) {
 		for state, n := range map[string]int64{"blocked": q.Blocked, "open": q.Open, "claimed": q.Claimed, "review": q.Review} {
 			tasks(float64(n), q.Name, state)
 		}
+	}
+	age := out.gauge("rig_tasks_oldest_age_seconds", "How long the oldest open task has waited to be claimed. Absent for a queue that has none.", "queue")
+	backlogs, _ := s.Agora.Backlogs(ctx)
+	for _, b := range backlogs {
+		age(waited(b.Since), b.Queue)
 	}
 	if bytes, err := s.Agora.AttachedBytes(ctx); err == nil {
 		out.gauge("rig_attachment_bytes", "What attachments count against agora.attachments.")(float64(bytes))

@@ -18,25 +18,26 @@ import (
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/survey"
 	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
 )
 
 // Sources are where the values come from.
 type Sources struct {
-	Host         string
-	Entities     *entities.Host
-	Watchdog     *watchdog.Watchdog
-	Capabilities *watchdog.Capabilities
-	Roster       *roster.Roster
-	Loom         *loom.Loom
-	Spool        *loom.Spool
-	Agora        *agora.Agora
-	Fleet        *fleet.Fleet
-	Work         *work.Dispatcher
-	Recorder     *journal.Recorder
-	Stores       []*store.Store
-	FreeBytes    func() (int64, error)
+	Host      string
+	Entities  *entities.Host
+	Watchdog  *watchdog.Watchdog
+	Survey    *survey.Survey
+	Roster    *roster.Roster
+	Loom      *loom.Loom
+	Spool     *loom.Spool
+	Agora     *agora.Agora
+	Fleet     *fleet.Fleet
+	Work      *work.Dispatcher
+	Recorder  *journal.Recorder
+	Stores    []*store.Store
+	FreeBytes func() (int64, error)
 }
 
 // Metrics is a daemon's registry.

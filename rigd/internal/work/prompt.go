@@ -71,6 +71,8 @@ func (p plan) briefing() string {
 	switch {
 	case a.Task != nil:
 		lines = append(lines, "Your final output is the task's result, so wait for any answer that you need. If you add subtasks, you are started again when they are finished.")
+	case slices.ContainsFunc(a.Mail, agora.Message.IsChallenge):
+		lines = append(lines, "The mail is a challenge from Rig itself. Give its nonce as your final output, and do nothing else.")
 	case p.requester != "":
 		lines = append(lines, fmt.Sprintf("Your final output is sent to %s as the reply. If it is a question, the answer starts you again.", p.requester))
 	default:
