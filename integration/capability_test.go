@@ -140,8 +140,8 @@ entities:
 		handle()
 		return h.gauge("up", "remote", "mail") == "1"
 	})
-	if c := h.awaitCapability("asleep", "mail", "idle", ""); c.Due || c.Up || len(h.jobs("asleep")) > 0 {
-		t.Errorf("an idle agent is %+v, with the jobs %v", c, h.jobs("asleep"))
+	if c := h.awaitCapability("asleep", "mail", "idle", ""); c.Due || c.Up || len(h.runs("asleep")) > 0 {
+		t.Errorf("an idle agent is %+v, with the runs %v", c, h.runs("asleep"))
 	}
 
 	h.awaitCapability("daily", "brief", "proven", "")

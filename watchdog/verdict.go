@@ -87,6 +87,7 @@ func (w *Watchdog) report(ctx context.Context, v *watch, f finding, probeOutput 
 	w.mu.Lock()
 	data.Samples = slices.Clone(v.judge.samples)
 	w.wedges[wedgeKey{spec.Name, f.rule}]++
+	w.mark(v.run, f)
 	w.mu.Unlock()
 	e := journal.New(ctx, event.EntityWedged, spec.Name, data)
 	e.Run = v.run.ID()

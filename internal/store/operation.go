@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/rig/rig/internal/fault"
@@ -61,6 +62,7 @@ func OnceAs[T any](ctx context.Context, s *Store, op Operation, mayBeRetry bool,
 		}
 	}
 	result, statements, err := plan()
+	statements = slices.Concat(s.RiderOf(ctx), statements)
 	switch {
 	case err == nil && keyed:
 		err = s.submit(ctx, append([]Statement{op.Record(result)}, statements...))

@@ -31,6 +31,7 @@ import (
 	"github.com/rig/rig/rigd/client"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/signin"
 	"github.com/rig/rig/rigd/internal/survey"
 	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
@@ -59,6 +60,7 @@ type Services struct {
 	Roster       *roster.Roster
 	Fleet        *fleet.Fleet
 	Tokens       *identity.Tokens
+	Sessions     *signin.Sessions
 	Entities     *entities.Host
 	Watchdog     *watchdog.Watchdog
 	Capabilities *watchdog.Capabilities
@@ -87,7 +89,6 @@ type API struct {
 	gate    gate
 	actions keyLocks
 	hooks   hookCalls
-	console console
 	heavy   chan struct{} // see [API.weigh]
 }
 

@@ -49,7 +49,7 @@ func (a *API) apply(ctx context.Context, in *body[client.Application]) (client.P
 	if err != nil {
 		return client.Plan{}, fault.Invalid.Errorf("nothing was changed:\n%s", strings.ToValidUTF8(err.Error(), "\uFFFD"))
 	}
-	for _, token := range a.Tokens.People() {
+	for _, token := range a.Roster.People() {
 		if slices.ContainsFunc(specs, func(e configs.Entity) bool { return e.Name == token }) {
 			return client.Plan{}, fault.Conflict.Errorf("nothing was changed, because %s is a person's name; choose another", token)
 		}

@@ -23,6 +23,7 @@ import (
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/metrics"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/signin"
 	"github.com/rig/rig/rigd/internal/survey"
 	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
@@ -67,7 +68,7 @@ func (d *daemon) openServices(ctx context.Context, c *configs.Config) (err error
 	if d.tokens, err = identity.Open(ctx, d.host, d.shared, d.dir.file("owner.token")); err != nil {
 		return err
 	}
-	if d.roster, err = roster.Open(ctx, c, d.tokens.People, d.host, d.recorder); err != nil {
+	if d.roster, err = roster.Open(ctx, c, d.people, d.host, d.recorder); err != nil {
 		return err
 	}
 	d.onClose(d.roster.SaveSightings)
@@ -150,6 +151,10 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	if err != nil {
 		return err
 	}
+	sessions, err := signin.Open(ctx, d.host, d.recorder)
+	if err != nil {
+		return err
+	}
 	surveyed := &survey.Survey{Roster: d.roster, Fleet: d.fleet, Entities: d.entities, Watchdog: d.watchdog, Proofs: d.capabilities, Agora: d.agora}
 	d.metrics = metrics.New(metrics.Sources{
 		Host: c.Host, Entities: d.entities, Watchdog: d.watchdog, Survey: surveyed, Roster: d.roster,
@@ -157,7 +162,7 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 		Fleet: d.fleet, Spool: d.spool, Work: d.work,
 	})
 	d.api = api.New(api.Services{
-		Daemon: d, Roster: d.roster, Tokens: d.tokens, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities,
+		Daemon: d, Roster: d.roster, Tokens: d.tokens, Sessions: sessions, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities,
 		Loom: d.loom, Agora: d.agora, Events: journal.Reader{Host: d.recorder, Shared: d.shared}, HostStore: d.host,
 		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash, Fleet: d.fleet, Spool: d.spool, Work: d.work,
 		Backups: d.backupService(), Doctor: d.doctor(), Survey: surveyed, Secrets: d.directory.Secrets,

@@ -26,6 +26,7 @@ import (
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/replica"
 	"github.com/rig/rig/rigd/internal/roster"
+	"github.com/rig/rig/rigd/internal/signin"
 	"github.com/rig/rig/rigd/internal/telegram"
 	"github.com/rig/rig/rigd/internal/work"
 	"github.com/rig/rig/watchdog"
@@ -37,7 +38,7 @@ const (
 )
 
 func hostSchemas() []store.Schema {
-	return []store.Schema{journal.Schema(), identity.Schema(), entities.Schema(), watchdog.Schema(), roster.Schema(), loom.SpoolSchema(), fleet.CacheSchema(), halt.Schema()}
+	return []store.Schema{journal.Schema(), identity.Schema(), entities.Schema(), watchdog.Schema(), roster.Schema(), loom.SpoolSchema(), fleet.CacheSchema(), halt.Schema(), signin.Schema()}
 }
 
 func sharedSchemas() []store.Schema {

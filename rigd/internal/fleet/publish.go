@@ -126,7 +126,7 @@ func (f *Fleet) checkFitness() {
 
 func (f *Fleet) report() Report {
 	c := f.config.Load()
-	r := Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems, Loom: reportLoom(c)}
+	r := Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems, Loom: reportLoom(c), People: c.Telegram.Names()}
 	if r.Listen, r.BacksUp = c.Listen, c.Backup != nil; c.TLS != nil {
 		r.TLS = c.TLS.Listen
 	}

@@ -75,6 +75,7 @@ type Report struct {
 	Listen  string     `json:"listen,omitempty"`  // its API on loopback
 	TLS     string     `json:"tls,omitempty"`     // its tls.listen, if it has one
 	BacksUp bool       `json:"backs_up,omitempty"`
+	People  []string   `json:"people,omitempty"` // those whom its bot gives an inbox
 	Version string     `json:"version"`
 	Marks   mesh.Marks `json:"marks,omitzero"`
 	// Fitness has each movable entity that names the host, with what keeps it from running there, or "".
