@@ -23,6 +23,7 @@ type Instance struct {
 	RSSBytes   *int64      `json:"rss_bytes" doc:"Of the whole tree."`
 	LastSeen   *time.Time  `json:"last_seen,omitempty" doc:"The last call of an external entity."`
 	Ready      bool        `json:"ready" doc:"It runs, and has passed its wedge probe if it has one."`
+	Wedged     bool        `json:"wedged,omitempty" doc:"It runs, and a wedge rule that only reports holds."`
 	Hosts      []Placement `json:"hosts,omitempty" doc:"Of a movable entity."`
 }
 
@@ -103,6 +104,39 @@ type Runs struct {
 // Runs returns an entity's runs, newest first.
 func (c *Client) Runs(ctx context.Context, entity string, page Page) (Runs, error) {
 	return call[Runs](ctx, c, get(page.query(), "entities", entity, "runs"))
+}
+
+// Sample is the highest use of the machine from its time until that of the next.
+type Sample struct {
+	At         time.Time `json:"at"`
+	CPUPercent *float64  `json:"cpu_percent" doc:"Of one core, for the whole tree. Null in the first sample of a run."`
+	RSSBytes   int64     `json:"rss_bytes"`
+	AfterGap   bool      `json:"after_gap,omitempty" doc:"Nothing was sampled for a while before it."`
+}
+
+// Wedge is a verdict of the watchdog. The event entity.wedged has its evidence.
+type Wedge struct {
+	At     time.Time `json:"at"`
+	Rule   string    `json:"rule" enum:"cpu,rss,silent,frozen,probe"`
+	Reason string    `json:"reason"`
+}
+
+// Series is what an instance has used on one host since rigd started there, oldest first.
+type Series struct {
+	Host    string   `json:"host"`
+	Samples []Sample `json:"samples" doc:"The last 120, then one a minute for two hours, then one in twelve minutes for a day."`
+	Wedges  []Wedge  `json:"wedges" doc:"The last 32."`
+}
+
+// Samples is the recent past of an instance.
+type Samples struct {
+	Series []Series `json:"series"`
+	Coverage
+}
+
+// Samples returns an instance's use of CPU and memory through all its runs, and its wedges.
+func (c *Client) Samples(ctx context.Context, entity string, instance int) (Samples, error) {
+	return call[Samples](ctx, c, get(query{}.nonzero("instance", int64(instance)), "entities", entity, "samples"))
 }
 
 // LogLine is one line of output, or part of a long one.
