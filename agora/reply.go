@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
@@ -72,7 +71,5 @@ func (a *Agora) TakeReply(ctx context.Context, caller grant.Holder, id string, w
 		return request, reply, err
 	}
 	reply.State = Handled
-	return request, reply, a.store.CommitRepeatable(ctx,
-		store.SQL(`UPDATE messages SET state = 'handled', holder = NULL, closed_at = ? WHERE id = ? AND state = 'open'`, a.now(), reply.ID),
-		ifChanged(journal.New(within(ctx, reply.Trace), event.MessageAcknowledged, reply.To, about{[]string{reply.ID}})))
+	return request, reply, a.markHandled(ctx, *reply)
 }

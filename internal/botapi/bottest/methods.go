@@ -2,6 +2,7 @@ package bottest
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -71,6 +72,8 @@ func (s *Server) write(p params) (object, *Refusal) {
 	if refusal != nil {
 		return nil, refusal
 	}
+	bot, _, _ := strings.Cut(s.token, ":")
+	m.from = json.Number(bot)
 	switch i := slices.IndexFunc(s.messages, func(old Message) bool { return old.Chat == m.Chat && old.ID == m.ID }); {
 	case m.ID == 0:
 		s.lastID++

@@ -1,6 +1,7 @@
 package bottest
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,6 +16,8 @@ type Message struct {
 	Styled    map[string]string // by an entity's type, the text that it covers
 	Buttons   []Button
 	Previewed bool // Telegram would fetch its links
+
+	from json.Number
 }
 
 // Button is one under a message.
@@ -24,7 +27,7 @@ type Button struct {
 }
 
 func (m Message) wire() object {
-	return object{"message_id": m.ID, "chat": object{"id": m.Chat}, "date": time.Now().Unix(), "text": m.Text}
+	return object{"message_id": m.ID, "from": object{"id": m.from}, "chat": object{"id": m.Chat}, "date": time.Now().Unix(), "text": m.Text}
 }
 
 // Update is one as it travels.
