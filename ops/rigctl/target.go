@@ -90,6 +90,16 @@ func (t *target) socket(token string) (address, secret string, err error) {
 	return "unix://" + socket, token, nil
 }
 
+// findConfig returns the absolute path of the file that a rigd started here would read.
+func (t *target) findConfig() (path string, err error) {
+	if path = cmp.Or(t.config, os.Getenv("RIGD_CONFIG")); path == "" {
+		if path, err = configs.Find(); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Abs(path)
+}
+
 func (t *target) findDataDir() (string, error) {
 	if t.dataDir != "" {
 		return t.dataDir, nil
@@ -97,8 +107,7 @@ func (t *target) findDataDir() (string, error) {
 	if dir := os.Getenv("RIGD_DATA_DIR"); dir != "" && t.config == "" {
 		return dir, nil
 	}
-	found, _ := configs.Find() // without one, a running daemon may still be found below
-	if path := cmp.Or(t.config, os.Getenv("RIGD_CONFIG"), found); path != "" {
+	if path, err := t.findConfig(); err == nil { // without one, a running daemon may still be found below
 		return configs.DataDir(path)
 	}
 	switch dirs := runningDaemons(); len(dirs) {

@@ -32,8 +32,23 @@ func (m *serviceManager) notify(state string) {
 	}
 }
 
-func (m *serviceManager) ready()    { m.notify(systemd.SdNotifyReady) }
-func (m *serviceManager) stopping() { m.notify(systemd.SdNotifyStopping) }
+// announce also sets the line that "systemctl status" shows, which stays there after rigd has exited.
+func (m *serviceManager) announce(state, line string) {
+	m.notify("STATUS=" + line)
+	m.notify(state)
+}
+
+func (m *serviceManager) ready() {
+	m.announce(systemd.SdNotifyReady, `A restart or a stop leaves the agents running; "rigctl shutdown" stops everything`)
+}
+
+func (m *serviceManager) stopping() {
+	m.announce(systemd.SdNotifyStopping, `The agents were left running; to stop them, start this unit and run "rigctl shutdown"`)
+}
+
+func (m *serviceManager) shuttingDown() {
+	m.announce(systemd.SdNotifyStopping, "Shut down, with its agents")
+}
 
 func (m *serviceManager) reloading() {
 	m.notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
