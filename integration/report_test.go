@@ -100,7 +100,7 @@ func TestAReportSaysWhatRetentionHasDropped(t *testing.T) {
 
 func TestFleetReportCountsEachHostOnceAndSaysWhatItLacks(t *testing.T) {
 	mostlyWaits(t)
-	f := newFleet(t, 1)
+	f := newFleet(t, 3)
 	brittle := func(name string) string {
 		return "entities: [{name: " + name + ", command: ['false'], restart: {cooldown: 0s, limit: 1, max_cooldown: 1h}}]"
 	}
@@ -119,8 +119,11 @@ func TestFleetReportCountsEachHostOnceAndSaysWhatItLacks(t *testing.T) {
 	expect(beta, 3, true)
 	gamma.crash()
 	expect(beta, 3, true, "host gamma does not answer")
+	f.cluster.Nodes[1].Kill()
+	f.cluster.Nodes[2].Kill()
+	eventually(t, "quorum is lost", func() bool { return alpha.fleet().State == "no_quorum" })
+	expect(alpha, 3, true, "host gamma does not answer", "from a replica that may be behind")
 	f.cluster.Nodes[0].Kill()
-	eventually(t, "the store is lost", func() bool { return alpha.fleet().State == "no_quorum" })
 	expect(alpha, 2, false, "host gamma does not answer", "work, spend and what waits are unknown")
 	contains(t, alpha.ctl("report"), "Done: unknown\n", "Spend: unknown\nWaiting: unknown\n")
 }
