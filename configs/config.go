@@ -21,6 +21,7 @@ type Config struct {
 	Accounts []Account    `yaml:"accounts" doc:"Limits on the entities that share a model login or key."`
 	Watchdog Watchdog     `yaml:"watchdog" doc:"How often the host looks at its agents and at itself."`
 	Bridge   []BridgeRule `yaml:"bridge" doc:"Which events are posted on which topics. Default: what needs a person goes to ops."`
+	Alerts   Alerts       `yaml:"alerts" doc:"Who is told when something is wrong."`
 	Console  Console      `yaml:"console" doc:"The web console."`
 	Telegram *Telegram    `yaml:"telegram" doc:"A bot through which people talk to agents, approve and get alerts."`
 	Backup   *Backup      `yaml:"backup" doc:"Backups of the shared store, made on a schedule."`
@@ -65,6 +66,7 @@ func defaultConfig(dir string) Config {
 		Loom:     Loom{Every: Duration(time.Minute)},
 		Agora:    DefaultAgora(),
 		MaxRuns:  32,
+		Alerts:   defaultAlerts(),
 		Watchdog: Watchdog{Interval: Duration(5 * time.Second)},
 		Bridge: []BridgeRule{{Topic: "ops", Events: []string{
 			"entity.wedged", "entity.quarantined", "capability.lost", "message.looped", "schedule.failing", "approval.proposed", "effect.unknown", "plan.stuck",

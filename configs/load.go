@@ -96,6 +96,7 @@ func Load(path string, overrides Overrides) (*Config, error) {
 		checkHost(host, &l.config)
 		checkEntities(l.sections, l.config.Entities)
 		checkTelegram(host, &l.config)
+		checkNotices(host, &l.config.Alerts.Notices, doc.dir, l.config.Telegram)
 	}
 	if len(l.problems) > 0 {
 		return nil, l.problems

@@ -98,6 +98,7 @@ func TestTheManualNamesEveryKey(t *testing.T) {
 	// These sections have their keys on the page of their topic.
 	pages := map[reflect.Type]string{
 		reflect.TypeFor[Config](): "configuration", reflect.TypeFor[Console](): "console", reflect.TypeFor[Telegram](): "telegram", reflect.TypeFor[Backup](): "backup",
+		reflect.TypeFor[Alerts](): "alerts", reflect.TypeFor[Watch](): "alerts", reflect.TypeFor[Capability](): "gauges",
 	}
 	var walk func(of reflect.Type, page string)
 	walk = func(of reflect.Type, page string) {
@@ -122,6 +123,7 @@ func TestTheManualNamesEveryKey(t *testing.T) {
 		}
 	}
 	walk(reflect.TypeFor[Config](), "")
+	walk(reflect.TypeFor[Watch](), "")
 }
 
 func TestExamplesLoadAndMatchTheSchema(t *testing.T) {

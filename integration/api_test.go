@@ -37,6 +37,11 @@ func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 	routes := []routeAccess{
 		{"GET /v1/entities", "", "", people + " watcher", "status"},
 		{"GET /v1/capabilities", "", "", people + " watcher", "status"},
+		{"GET /v1/symptoms", "", "", people + " watcher", "status"},
+		{"GET /v1/alerts", "", "", people + " watcher", "status"},
+		{"POST /v1/alerts/ack", "", "", people, "alerts"},
+		{"POST /v1/silences", "", `{"for": "1s"}`, people, "alerts"},
+		{"DELETE /v1/silences/{id}", "", "", people, "alerts"},
 		{"GET /v1/entities/{name}/runs", "", "", people + " watcher", "status:bob"},
 		{"GET /v1/entities/{name}/logs", "", "", people, "logs:bob"},
 		{"POST /v1/entities/{name}/stop", "", "", people, "control:bob"},

@@ -28,7 +28,6 @@ func (h *host) awaitCapability(entity, name, state, reason string) (found client
 }
 
 func TestAnAgentsFailureEndsItsProofAndIsNamedAsTheRootCause(t *testing.T) {
-	t.Parallel()
 	h := startHost(t, `
 entities:
   - {name: gateway, mode: external, capabilities: [{name: login, within: 1h}]}
@@ -88,7 +87,6 @@ entities:
 }
 
 func TestAChallengeIsProvenOnlyByItsNonce(t *testing.T) {
-	t.Parallel()
 	h := startHost(t, `
 entities:
   - {name: remote, mode: external, capabilities: [{name: reads, within: 1h, challenge: {}}]}
@@ -109,7 +107,6 @@ entities:
 }
 
 func TestRealWorkProvesAndAnIdleAgentIsNotDue(t *testing.T) {
-	t.Parallel()
 	h := startHost(t, `
 entities:
   - {name: remote, mode: external, capabilities: [{name: mail, within: 2s, work: mail}]}

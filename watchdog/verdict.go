@@ -3,6 +3,7 @@ package watchdog
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/shirou/gopsutil/v3/load"
 	"github.com/shirou/gopsutil/v3/mem"
@@ -115,4 +116,22 @@ func readLoad(ctx context.Context) (h hostLoad) {
 		h.AvailableBytes = &memory.Available
 	}
 	return h
+}
+
+// LastWedges returns the latest verdict on each entity that has had one since rigd started. One that still holds is dated now.
+func (w *Watchdog) LastWedges() map[string]Wedge {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	last := map[string]Wedge{}
+	for key, h := range w.histories {
+		if n := len(h.wedges); n > 0 && h.wedges[n-1].At.After(last[key.entity].At) {
+			last[key.entity] = h.wedges[n-1]
+		}
+	}
+	for _, v := range w.watches {
+		for rule, reason := range v.reported {
+			last[v.run.Spec().Name] = Wedge{time.Now(), rule, reason}
+		}
+	}
+	return last
 }

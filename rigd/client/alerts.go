@@ -13,6 +13,24 @@ type Symptom struct {
 	Entity  string `json:"entity,omitempty"`
 	Subject string `json:"subject,omitempty" doc:"A capability, a queue, an account or a schedule, if the kind has one."`
 	Summary string `json:"summary"`
+	Because string `json:"because,omitempty" doc:"What it follows from, if that is known. It then starts no alert of its own."`
+}
+
+// The kinds of symptom that hide others, which are not over while they cannot be seen.
+const (
+	HostDown    = "host_down"   // those of that host
+	NoQuorum    = "no_quorum"   // those of no one host
+	Unreachable = "unreachable" // all; only an outside watcher has it
+)
+
+// Symptoms is what is wrong with the fleet now.
+type Symptoms struct {
+	Symptoms []Symptom `json:"symptoms"`
+}
+
+// Symptoms looks at the whole fleet.
+func (c *Client) Symptoms(ctx context.Context) (Symptoms, error) {
+	return call[Symptoms](ctx, c, get(nil, "symptoms"))
 }
 
 // Alert is a symptom that has lasted.
@@ -34,7 +52,7 @@ type NewSilence struct {
 	Reason  string   `json:"reason,omitempty"`
 }
 
-// Silence is one that is in force.
+// Silence is one that was made.
 type Silence struct {
 	NewSilence
 	ID    string    `json:"id"`
@@ -44,9 +62,10 @@ type Silence struct {
 
 // Alerts is what fires, and what is silenced.
 type Alerts struct {
-	Alerts   []Alert   `json:"alerts"`
-	Silences []Silence `json:"silences"`
-	Sender   string    `json:"sender" doc:"The host that keeps and sends them now."`
+	Alerts     []Alert    `json:"alerts"`
+	Silences   []Silence  `json:"silences"`
+	Sender     string     `json:"sender" doc:"The host that keeps and sends them now."`
+	ReportedAt *time.Time `json:"reported_at,omitempty" doc:"Where the next scheduled report starts."`
 	// Receivers is empty if alerts are only listed.
 	Receivers []Receiver `json:"receivers"`
 }
@@ -65,6 +84,11 @@ type Acknowledgement struct {
 // Alerts returns those of the whole fleet.
 func (c *Client) Alerts(ctx context.Context) (Alerts, error) {
 	return call[Alerts](ctx, c, get(nil, "alerts"))
+}
+
+// AlertsToCopy is [Client.Alerts] with the silences that have lately ended, for one who keeps a copy and must end them too.
+func (c *Client) AlertsToCopy(ctx context.Context) (Alerts, error) {
+	return call[Alerts](ctx, c, get(query{}.with("ended", "true"), "alerts"))
 }
 
 // AcknowledgeAlerts stops the repeats of some alerts, or of all. It returns those that it acknowledged.

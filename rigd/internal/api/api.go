@@ -66,6 +66,7 @@ type Services struct {
 	Capabilities *watchdog.Capabilities
 	Survey       *survey.Survey
 	Secrets      func(entity string) []string
+	Alerts       Alerts
 	Loom         *loom.Loom
 	Spool        *loom.Spool
 	Agora        *agora.Agora
@@ -113,6 +114,7 @@ func New(s Services) *API {
 	a.routeHalts()
 	a.routeHost()
 	a.routeCapabilities()
+	a.routeAlerts()
 	a.routeFleet()
 	a.routeHosts()
 	a.routeSpecs()

@@ -27,6 +27,7 @@ import (
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
+	"github.com/rig/rig/rigd/internal/alerting"
 	"github.com/rig/rig/rigd/internal/api"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/mesh"
@@ -75,6 +76,7 @@ type daemon struct {
 	capabilities *watchdog.Capabilities
 	backups      backups
 	bot          bot
+	alerting     *alerting.Alerting
 	api          *api.API
 	metrics      *metrics.Metrics
 	systemd      serviceManager

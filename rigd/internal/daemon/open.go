@@ -19,6 +19,7 @@ import (
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
+	"github.com/rig/rig/rigd/internal/alerting"
 	"github.com/rig/rig/rigd/internal/api"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/metrics"
@@ -38,6 +39,9 @@ func Check(c *configs.Config) error {
 	if err == nil {
 		err = checkTelegram(c)
 	}
+	if err == nil {
+		_, err = alerting.Receivers(c)
+	}
 	if err == nil && c.Store.Rqlite != nil {
 		_, err = externalCluster(c.Store.Rqlite)
 	}
@@ -46,6 +50,9 @@ func Check(c *configs.Config) error {
 
 // claim takes the data directory and the ports. Connections wait until serve.
 func (d *daemon) claim(ctx context.Context, c *configs.Config) (err error) {
+	if _, err := alerting.Receivers(c); err != nil {
+		return err
+	}
 	if d.dir, err = lockDataDir(string(c.DataDir)); err != nil {
 		return err
 	}
@@ -155,9 +162,15 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	if err != nil {
 		return err
 	}
-	surveyed := &survey.Survey{Roster: d.roster, Fleet: d.fleet, Entities: d.entities, Watchdog: d.watchdog, Proofs: d.capabilities, Agora: d.agora}
+	if d.alerting, err = alerting.Open(ctx, c, d.host, d.fleet, d.recorder, d.Log); err != nil {
+		return err
+	}
+	surveyed := &survey.Survey{
+		Roster: d.roster, Fleet: d.fleet, Entities: d.entities, Watchdog: d.watchdog, Proofs: d.capabilities, Agora: d.agora,
+		Turning: d.Turning, FreeBytes: d.dir.freeBytes,
+	}
 	d.metrics = metrics.New(metrics.Sources{
-		Host: c.Host, Entities: d.entities, Watchdog: d.watchdog, Survey: surveyed, Roster: d.roster,
+		Host: c.Host, Entities: d.entities, Watchdog: d.watchdog, Survey: surveyed, Alerting: d.alerting, Roster: d.roster,
 		Loom: d.loom, Agora: d.agora, Recorder: d.recorder, Stores: slices.Compact([]*store.Store{d.host, d.shared, d.direct}), FreeBytes: d.dir.freeBytes,
 		Fleet: d.fleet, Spool: d.spool, Work: d.work,
 	})
@@ -165,7 +178,7 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 		Daemon: d, Roster: d.roster, Tokens: d.tokens, Sessions: sessions, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities,
 		Loom: d.loom, Agora: d.agora, Events: journal.Reader{Host: d.recorder, Shared: d.shared}, HostStore: d.host,
 		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash, Fleet: d.fleet, Spool: d.spool, Work: d.work,
-		Backups: d.backupService(), Doctor: d.doctor(), Survey: surveyed, Secrets: d.directory.Secrets,
+		Backups: d.backupService(), Doctor: d.doctor(), Survey: surveyed, Secrets: d.directory.Secrets, Alerts: d.alerting,
 	})
 	probing, stopProbing := context.WithCancel(ctx)
 	d.declare = func(a fleet.Assignment) {
@@ -184,6 +197,9 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	d.spawn(ctx, func(ctx context.Context) { d.watchdog.Run(ctx, d.runs, d.entities) })
 	d.spawn(ctx, d.capabilities.Examine)
 	d.spawn(ctx, func(ctx context.Context) { d.capabilities.Follow(ctx, d.shared, provingWork{d.agora}) })
+	own := d.api.ClientFor(api.Onlooker())
+	d.spawn(ctx, func(ctx context.Context) { d.alerting.Run(ctx, own, d.api.OthersAlerts) })
+	d.spawn(ctx, func(ctx context.Context) { d.alerting.Beat(ctx, own) })
 	d.spawn(ctx, d.settleRuns)
 	d.spawn(ctx, d.work.Run)
 	d.spawn(ctx, d.keepUp)

@@ -14,6 +14,7 @@ import (
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/rigd/client"
+	"github.com/rig/rig/rigd/internal/alerting"
 )
 
 // Reload implements [api.Daemon].
@@ -49,7 +50,7 @@ func (d *daemon) Reload(ctx context.Context) (client.Reloaded, error) {
 	return changes, nil
 }
 
-// loadNext reads the configuration and puts its certificate and its secret in force, unless it must be refused.
+// loadNext reads the configuration and puts its certificate, secret and receivers in force, unless it must be refused.
 func (d *daemon) loadNext(before *configs.Config) (*configs.Config, error) {
 	next, err := d.Load()
 	if err != nil {
@@ -71,6 +72,10 @@ func (d *daemon) loadNext(before *configs.Config) (*configs.Config, error) {
 	if err := checkTelegram(next); err != nil {
 		return nil, err
 	}
+	receivers, err := alerting.Receivers(next)
+	if err != nil {
+		return nil, err
+	}
 	if secret, err := fleetSecret(next); err != nil {
 		return nil, err
 	} else if secret != "" && next.Store.Rqlite != nil {
@@ -79,6 +84,7 @@ func (d *daemon) loadNext(before *configs.Config) (*configs.Config, error) {
 		}
 	}
 	d.listeners.certificate.Store(certificate)
+	d.alerting.Configure(next, receivers)
 	return next, nil
 }
 

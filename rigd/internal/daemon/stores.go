@@ -23,6 +23,7 @@ import (
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/internal/textfile"
 	"github.com/rig/rig/loom"
+	"github.com/rig/rig/rigd/internal/alerting"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/replica"
 	"github.com/rig/rig/rigd/internal/roster"
@@ -38,7 +39,7 @@ const (
 )
 
 func hostSchemas() []store.Schema {
-	return []store.Schema{journal.Schema(), identity.Schema(), entities.Schema(), watchdog.Schema(), roster.Schema(), loom.SpoolSchema(), fleet.CacheSchema(), halt.Schema(), signin.Schema()}
+	return []store.Schema{journal.Schema(), identity.Schema(), entities.Schema(), watchdog.Schema(), roster.Schema(), loom.SpoolSchema(), fleet.CacheSchema(), halt.Schema(), signin.Schema(), alerting.Schema()}
 }
 
 func sharedSchemas() []store.Schema {

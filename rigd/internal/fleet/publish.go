@@ -127,7 +127,7 @@ func (f *Fleet) checkFitness() {
 func (f *Fleet) report() Report {
 	c := f.config.Load()
 	r := Report{Address: f.Address, Version: release.Version(), Marks: *f.marks.Load(), Fitness: f.fitness.problems, Loom: reportLoom(c), People: c.Telegram.Names()}
-	if r.Listen, r.BacksUp = c.Listen, c.Backup != nil; c.TLS != nil {
+	if r.Listen, r.BacksUp, r.Notifies = c.Listen, c.Backup != nil, len(c.Alerts.Notices.To) > 0; c.TLS != nil {
 		r.TLS = c.TLS.Listen
 	}
 	for _, own := range c.Entities {

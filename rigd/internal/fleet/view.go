@@ -71,13 +71,14 @@ type Host struct {
 
 // Report is what a host says of itself.
 type Report struct {
-	Address string     `json:"address,omitempty"` // for gossip; empty if it has none
-	Listen  string     `json:"listen,omitempty"`  // its API on loopback
-	TLS     string     `json:"tls,omitempty"`     // its tls.listen, if it has one
-	BacksUp bool       `json:"backs_up,omitempty"`
-	People  []string   `json:"people,omitempty"` // those whom its bot gives an inbox
-	Version string     `json:"version"`
-	Marks   mesh.Marks `json:"marks,omitzero"`
+	Address  string     `json:"address,omitempty"` // for gossip; empty if it has none
+	Listen   string     `json:"listen,omitempty"`  // its API on loopback
+	TLS      string     `json:"tls,omitempty"`     // its tls.listen, if it has one
+	BacksUp  bool       `json:"backs_up,omitempty"`
+	People   []string   `json:"people,omitempty"`   // those whom its bot gives an inbox
+	Notifies bool       `json:"notifies,omitempty"` // it has receivers for alerts
+	Version  string     `json:"version"`
+	Marks    mesh.Marks `json:"marks,omitzero"`
 	// Fitness has each movable entity that names the host, with what keeps it from running there, or "".
 	Fitness map[string]string `json:"fitness,omitempty"`
 	// Seconds are the movable entities that its file declares too, whose source is another's.

@@ -16,6 +16,7 @@ import (
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
+	"github.com/rig/rig/rigd/internal/alerting"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/roster"
 	"github.com/rig/rig/rigd/internal/survey"
@@ -29,6 +30,7 @@ type Sources struct {
 	Entities  *entities.Host
 	Watchdog  *watchdog.Watchdog
 	Survey    *survey.Survey
+	Alerting  *alerting.Alerting
 	Roster    *roster.Roster
 	Loom      *loom.Loom
 	Spool     *loom.Spool
@@ -61,7 +63,7 @@ func New(s Sources) *Metrics {
 	m.Reloaded(true)
 	m.Registry.MustRegister(m.reloadOK, m.reloadedAt,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	for _, collect := range []func(scrape){s.build, s.capabilities, s.instances, s.memory, s.waiting, s.queues, s.budgets, s.schedules, s.halts, s.spend, s.accounts, s.stores, s.fleet} {
+	for _, collect := range []func(scrape){s.build, s.capabilities, s.instances, s.memory, s.waiting, s.queues, s.budgets, s.schedules, s.halts, s.spend, s.accounts, s.stores, s.fleet, s.alerts} {
 		m.Registry.MustRegister(collector{host, collect})
 	}
 	return m

@@ -66,3 +66,28 @@ func (g graph) lacking(host, need string) *client.Capability {
 	}
 	return rows[0]
 }
+
+// blame marks the symptoms that follow from others, so that one problem is one alert.
+func blame(all []client.Symptom) []client.Symptom {
+	causes := slices.DeleteFunc(slices.Clone(all), func(s client.Symptom) bool {
+		return !slices.Contains([]string{client.HostDown, client.NoQuorum, "quarantined", "held", "not_starting"}, s.Kind)
+	})
+	for i, s := range all {
+		if at := slices.IndexFunc(causes, func(cause client.Symptom) bool { return follows(s, cause) }); at >= 0 && s.Because == "" {
+			all[i].Because = causes[at].Kind
+		}
+	}
+	return all
+}
+
+func follows(s, cause client.Symptom) bool {
+	switch cause.Kind {
+	case s.Kind:
+		return false
+	case client.HostDown:
+		return s.Host == cause.Host
+	case client.NoQuorum:
+		return s.Kind == "not_starting" || s.Kind == "capability_down" && s.Entity == "" && s.Subject != "supervise"
+	}
+	return s.Entity == cause.Entity && (s.Kind == "mail_waiting" || s.Kind == "capability_down" && (s.Host == cause.Host || cause.Host == ""))
+}

@@ -18,12 +18,14 @@ import (
 
 // Survey is one host's.
 type Survey struct {
-	Roster   *roster.Roster
-	Fleet    *fleet.Fleet
-	Entities *entities.Host
-	Watchdog *watchdog.Watchdog
-	Proofs   *watchdog.Capabilities
-	Agora    *agora.Agora
+	Roster    *roster.Roster
+	Fleet     *fleet.Fleet
+	Entities  *entities.Host
+	Watchdog  *watchdog.Watchdog
+	Proofs    *watchdog.Capabilities
+	Agora     *agora.Agora
+	Turning   func() error
+	FreeBytes func() (int64, error)
 }
 
 // Own returns the capabilities that this host knows at first hand.

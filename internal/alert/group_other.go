@@ -1,0 +1,7 @@
+//go:build !unix
+
+package alert
+
+import "os/exec"
+
+func endAsGroup(*exec.Cmd) {}
