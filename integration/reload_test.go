@@ -117,6 +117,9 @@ func TestTheDaemonSpeaksToItsServiceManager(t *testing.T) {
 				return
 			}
 			message, _, _ := strings.Cut(string(buffer[:n]), "_USEC=")
+			if strings.HasPrefix(message, "STATUS=") {
+				continue
+			}
 			mu.Lock()
 			heard = slices.Compact(append(heard, message))
 			mu.Unlock()

@@ -103,6 +103,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
+	a.complete(root)
 	return root
 }
 

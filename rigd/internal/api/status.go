@@ -86,7 +86,7 @@ func (a *API) supervisedRow(s entities.Status) client.Instance {
 	}
 	if vitals, sampled := a.Watchdog.Vitals(s.Run); sampled {
 		if row.CPUPercent, row.RSSBytes = vitals.CPUPercent, &vitals.RSSBytes; vitals.Wedged != "" && s.State == "running" {
-			row.Reason += "; wedged: " + vitals.Wedged
+			row.Reason, row.Wedged = row.Reason+"; wedged: "+vitals.Wedged, true
 		}
 	}
 	return row

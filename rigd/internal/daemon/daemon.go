@@ -117,7 +117,7 @@ func run(ctx context.Context, config *configs.Config, opts Options) (*configs.Co
 	d.shutdown = sync.OnceFunc(func() {
 		d.stopping.Store(true)
 		d.Log.Info().Msg("stopping the agents")
-		d.systemd.stopping()
+		d.systemd.shuttingDown()
 		go func() { // the main loop waits for it
 			d.entities.Shutdown(func() { d.part(ctx) })
 			close(d.stopped)

@@ -34,8 +34,10 @@ func (s Sources) waiting(out scrape) {
 			dead(float64(d.Dead), d.Name)
 			pending(float64(d.Pending), d.Name)
 			unknown(float64(d.Unknown), d.Name)
-			mailAge(waited(d.MailSince), d.Name)
 			pendingAge(waited(d.PendingSince), d.Name)
+			if _, err := s.Roster.Spec(d.Name); err == nil { // a person need not read every reply
+				mailAge(waited(d.MailSince), d.Name)
+			}
 		}
 	}
 }
