@@ -37,7 +37,7 @@ func (p Process) Files() []Path {
 // Private is what a host keeps from its sandboxes.
 type Private struct {
 	DataDir     Path
-	Secrets     []Path // the host's own, and those of webhooks
+	Secrets     []Path // the host's own, those of webhooks, and the directory of backups
 	EntityFiles []Path // each is for the entities that name it
 	Sources     Sources
 }
@@ -56,6 +56,9 @@ func (c *Config) Private(others ...Entity) Private {
 	}
 	if c.Telegram != nil {
 		p.Secrets = append(p.Secrets, c.Telegram.TokenFile)
+	}
+	if c.Backup != nil {
+		p.Secrets = append(p.Secrets, c.Backup.Dir)
 	}
 	if r := c.Store.Rqlite; r != nil {
 		p.Secrets = append(p.Secrets, r.PasswordFile, r.KeyFile)

@@ -1,3 +1,5 @@
 package integration
 
-func backupRoutes() []routeAccess { return nil }
+func backupRoutes() []routeAccess {
+	return []routeAccess{{"GET /v1/backup", "", "", "owner", "backup"}, {"POST /v1/backup", "", "", "owner", "backup"}}
+}

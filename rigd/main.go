@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities"
+	"github.com/rig/rig/internal/backupfile"
 	"github.com/rig/rig/internal/fileplan"
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/term"
@@ -50,6 +52,9 @@ func main() {
 	if len(os.Args) == 3 && os.Args[1] == agentcli.Argument {
 		os.Exit(agentcli.Main(os.Args[2]))
 	}
+	if len(os.Args) == 4 && os.Args[1] == backupfile.RestoreArgument {
+		os.Exit(restore(os.Args[2], os.Args[3]))
+	}
 	// Before anything slow, since the default action of each is to end the process.
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
@@ -66,6 +71,19 @@ func main() {
 		fmt.Fprintln(os.Stderr, "rigd:", term.Text(err.Error()))
 		os.Exit(1)
 	}
+}
+
+// restore answers rigctl, which words the result.
+func restore(file, dataDir string) (status int) {
+	restored, err := daemon.Restore(context.Background(), file, dataDir)
+	if err == nil {
+		err = json.NewEncoder(os.Stdout).Encode(restored)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, term.Text(err.Error()))
+		return 1
+	}
+	return 0
 }
 
 // parse layers the flags over the environment.

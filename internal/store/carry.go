@@ -68,7 +68,15 @@ func (s *Store) Carrying(ctx context.Context, name string) (bool, error) {
 	return len(cursors) > 0, err
 }
 
-func carryCounter(name, table string) string { return "carry/" + name + "/" + table }
+// Received reports whether any carry has.
+func (s *Store) Received(ctx context.Context) (bool, error) {
+	cursors, err := s.Counters(ctx, carryPrefix)
+	return len(cursors) > 0, err
+}
+
+const carryPrefix = "carry/"
+
+func carryCounter(name, table string) string { return carryPrefix + name + "/" + table }
 
 func (t Table) rows() string { return `FROM ` + t.Name + ` WHERE (` + cmp.Or(t.Where, "true") + `)` }
 

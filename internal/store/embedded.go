@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 	"modernc.org/sqlite"
@@ -24,9 +25,10 @@ const (
 
 // embedded is SQLite in this process: one writer connection and a few readers.
 type embedded struct {
-	dir             string
+	path            string
 	writer, readers *pool
-	writing         sync.Mutex // a transaction is several calls on the writer's one connection
+	writing         sync.Mutex   // a transaction is several calls on the writer's one connection
+	copies          atomic.Int32 // under way
 }
 
 // OpenEmbedded opens the SQLite file at path, creating it if need be.
@@ -43,7 +45,7 @@ func openEmbedded(path string) (*embedded, error) {
 	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = f.Close()
 	}
-	e := &embedded{dir: filepath.Dir(path)}
+	e := &embedded{path: path}
 	var err error
 	e.writer, err = openPool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "journal_size_limit(8388608)", "secure_delete(ON)")
 	if err != nil {
@@ -63,8 +65,14 @@ func (e *embedded) close() error { return errors.Join(e.readers.db.Close(), e.wr
 // until it is written over. A long query can keep it from doing so. On rqlite it does nothing.
 func (s *Store) Scrub(ctx context.Context) {
 	if e, ok := s.engine.(*embedded); ok {
-		e.writing.Lock()
-		defer e.writing.Unlock()
+		e.scrub(ctx)
+	}
+}
+
+func (e *embedded) scrub(ctx context.Context) {
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	if e.copies.Load() == 0 { // or it would wait for the copy in vain, and hold up every writer meanwhile
 		_ = e.writer.exec(context.WithoutCancel(ctx), SQL(`PRAGMA wal_checkpoint(TRUNCATE)`))
 	}
 }
@@ -99,7 +107,7 @@ func (e *embedded) explain(err error) error {
 	case sqlite3.SQLITE_FULL:
 		return errNoSpace
 	case sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN:
-		if unix.Statfs(e.dir, &fs) == nil && fs.Bavail*uint64(fs.Bsize) < lowSpace {
+		if unix.Statfs(filepath.Dir(e.path), &fs) == nil && fs.Bavail*uint64(fs.Bsize) < lowSpace {
 			return errNoSpace
 		}
 	}

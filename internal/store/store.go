@@ -16,6 +16,7 @@ package store
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -39,6 +40,8 @@ type engine interface {
 	// that nothing was applied, and [errUnanswered] that it is not known.
 	transact(ctx context.Context, statements []Statement) error
 	query(ctx context.Context, level Level, s Statement) ([][]any, error)
+	// copy fills an empty file with the database.
+	copy(ctx context.Context, level Level, to *os.File) error
 	// remote reports whether a transaction's answer can be lost on the way.
 	remote() bool
 	close() error

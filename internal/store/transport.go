@@ -103,6 +103,8 @@ func judge(response *http.Response, err error) *silence {
 		return &silence{cause: "did not answer in time"}
 	case err != nil:
 		return &silence{cause: "did not answer (" + oneLine(err.Error()) + ")"}
+	case response.StatusCode == http.StatusUnauthorized && response.Request.URL.Path == backupPath:
+		return wrong("refused a backup; give store.rqlite.user the permission backup, in the file that rqlited has as -auth")
 	case response.StatusCode == http.StatusUnauthorized:
 		return wrong("refused the login; check store.rqlite.user and password_file, and that the user may query and execute")
 	case response.StatusCode != http.StatusOK:

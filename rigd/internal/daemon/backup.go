@@ -2,15 +2,28 @@ package daemon
 
 import (
 	"context"
+	"os"
 
 	"github.com/rig/rig/configs"
-	"github.com/rig/rig/rigd/internal/api"
+	"github.com/rig/rig/rigd/internal/backup"
 	"github.com/rig/rig/watchdog"
 )
 
-type backups struct{}
+type backups = *backup.Backups
 
-func (d *daemon) openBackups(context.Context, *configs.Config) error { return nil }
-func (d *daemon) backupService() api.Backups                         { return &d.backups }
-func (d *daemon) backupChecks(*configs.Config) []watchdog.HostCheck  { return nil }
-func (d *daemon) runBackups(context.Context)                         {}
+func (d *daemon) openBackups(ctx context.Context, _ *configs.Config) (err error) {
+	d.backups, err = backup.Open(ctx, backup.Options{Host: d.host, Shared: d.shared, Recorder: d.recorder, Config: d.roster.Config, Environ: os.Environ()})
+	return err
+}
+
+func (d *daemon) backupService() *backup.Backups { return d.backups }
+
+func (d *daemon) runBackups(ctx context.Context) { d.backups.Run(ctx) }
+
+// backupChecks is called with each new configuration. A host that has no schedule does not declare the capability.
+func (d *daemon) backupChecks(c *configs.Config) []watchdog.HostCheck {
+	if d.backups.Reconsider(); c.Backup == nil {
+		return nil
+	}
+	return []watchdog.HostCheck{{Name: "backup", Look: d.backups.Observe, Within: c.Backup.Within.Duration()}}
+}

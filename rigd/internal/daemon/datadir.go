@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	lockFile = "rigd.lock"
 	// lockWait lets a rigd that is just exiting finish.
 	lockWait = time.Second
 	// reserveBytes is set aside so that rigd can start on a full disk, where SQLite could not open its files.
@@ -39,7 +40,7 @@ func lockDataDir(path string) (*dataDir, error) {
 	d := &dataDir{path: path}
 	err := os.MkdirAll(path, 0o700)
 	if err == nil {
-		d.lock, err = os.OpenFile(d.file("rigd.lock"), os.O_RDWR|os.O_CREATE, 0o600)
+		d.lock, err = os.OpenFile(d.file(lockFile), os.O_RDWR|os.O_CREATE, 0o600)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the data directory: %w; change data_dir, or who may write there", err)

@@ -48,7 +48,12 @@ func sharedSchemas() []store.Schema {
 
 // openStores opens the host store and the shared one. On rqlite it does not connect yet; the fleet does.
 func (d *daemon) openStores(ctx context.Context, c *configs.Config) (err error) {
-	d.dir.spendReserve()
+	if err := d.dir.checkRestored(); err != nil {
+		return err
+	}
+	if d.dir.spendReserve(); c.Backup != nil {
+		_ = os.MkdirAll(string(c.Backup.Dir), 0o700) // a sandbox would be restarted to hide it later; the first backup reports a failure
+	}
 	if d.host, err = d.own(store.OpenEmbedded("host", d.dir.file("host.db"))); err != nil {
 		return err
 	}
@@ -62,7 +67,7 @@ func (d *daemon) openStores(ctx context.Context, c *configs.Config) (err error) 
 		if err := cmp.Or(d.host.Check(ctx, hostSchemas()...), d.shared.Check(ctx, sharedSchemas()...)); err != nil {
 			return err
 		}
-		return cmp.Or(d.host.Migrate(ctx, hostSchemas()...), d.shared.Migrate(ctx, sharedSchemas()...))
+		return cmp.Or(d.host.Migrate(ctx, hostSchemas()...), d.shared.Migrate(ctx, sharedSchemas()...), d.heedRestore(ctx, d.shared))
 	}
 	cluster, err := d.cluster(c, member)
 	if err != nil {
@@ -154,7 +159,7 @@ func (d *daemon) openFormer(ctx context.Context, member fleet.Member) error {
 		}
 		return retire()
 	}
-	if err := former.Migrate(ctx, sharedSchemas()...); err != nil {
+	if err := cmp.Or(former.Migrate(ctx, sharedSchemas()...), d.heedRestore(ctx, former)); err != nil {
 		return err
 	}
 	tables, err := d.carried(ctx, former)
@@ -166,7 +171,7 @@ func (d *daemon) carried(ctx context.Context, former *store.Store) ([]store.Tabl
 	hostCursor, hostErr := agora.BridgeCursor(ctx, d.host)
 	ownCursor, err := agora.BridgeCursor(ctx, former)
 	bridged, readErr := former.Counter(ctx, ownCursor)
-	tables := slices.Concat(loom.Carried(), agora.Carried(), identity.Carried(), ledger.Carried(), work.Carried(), telegram.Carried())
+	tables := slices.Concat(loom.Carried(), agora.Carried(), identity.Carried(), ledger.Carried(), work.Carried(), fleet.Carried(), telegram.Carried())
 	return append(tables, journal.Carried(bridged), store.CarriedOperations(), store.CarriedCounter(hostCursor)), cmp.Or(hostErr, err, readErr)
 }
 

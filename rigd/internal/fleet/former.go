@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -51,6 +52,8 @@ func (o *Former) view(ctx context.Context, id string) (*View, error) {
 type Claims struct {
 	Sole       []string `json:"sole"`       // pinned or applied, so that no other host may declare them
 	Remembered []string `json:"remembered"` // they have memories
+	// Restored says that its data comes from a backup, and is yet to be reviewed. It may be all of this very fleet's.
+	Restored bool `json:"restored,omitempty"`
 }
 
 func claimsOf(ctx context.Context, c *configs.Config, own *View, embedded *store.Store) (claims Claims, err error) {
@@ -64,15 +67,22 @@ func claimsOf(ctx context.Context, c *configs.Config, own *View, embedded *store
 			claims.Sole = append(claims.Sole, name)
 		}
 	}
-	claims.Remembered, err = loom.Remembered(ctx, embedded)
+	orders, err := Unreviewed(ctx, embedded)
+	if claims.Restored = orders != nil; err == nil {
+		claims.Remembered, err = loom.Remembered(ctx, embedded)
+	}
 	return claims, err
 }
 
 // check refuses claims that would merge two entities which only share a name.
 func (c Claims) check(ctx context.Context, v *View, shared *store.Store) error {
 	remembered, err := loom.Remembered(ctx, shared)
-	if err != nil {
+	received, carryErr := shared.Received(ctx)
+	if err = cmp.Or(err, carryErr); err != nil {
 		return err
+	} else if c.Restored && (received || len(v.Hosts)+len(v.Gone) > 0) {
+		return fault.Conflict.Errorf(`this host's data was restored from a backup, and the fleet's store is not empty; nothing was changed; ` +
+			`start a new fleet with "rigctl fleet init", or point store.rqlite.urls at an empty cluster`)
 	}
 	declared := slices.DeleteFunc(slices.Clone(c.Sole), func(name string) bool { return v.Specs[name] == nil })
 	mixed := slices.DeleteFunc(slices.Clone(c.Remembered), func(name string) bool { return v.Specs[name] == nil && !slices.Contains(remembered, name) })
