@@ -181,7 +181,7 @@ func TestTelegramShowsWhatIsWrongAndMendsIt(t *testing.T) {
 	h, bot := startWithBot(t, deskEntity+`- {name: shaky, command: 'echo no key; test -e key && sleep 600', restart: {cooldown: 0s, limit: 1}}`+"\n")
 	h.awaitState("shaky", "quarantined")
 	bot.Say(onlooker, "/status")
-	bot.Await(onlooker, "shaky on alpha is quarantined")
+	contains(t, bot.Await(onlooker, "shaky on alpha is quarantined").Text, "/run shaky")
 	bot.Say(second, "/logs shaky")
 	bot.Await(second, "no key")
 	bot.Say(second, "/send shaky wake up")
