@@ -181,7 +181,7 @@ func TestTelegramShowsWhatIsWrongAndMendsIt(t *testing.T) {
 	h, bot := startWithBot(t, deskEntity+`- {name: shaky, command: 'echo no key; test -e key && sleep 600', restart: {cooldown: 0s, limit: 1}}`+"\n")
 	h.awaitState("shaky", "quarantined")
 	bot.Say(onlooker, "/status")
-	contains(t, bot.Await(onlooker, "shaky on alpha is quarantined").Text, "/run shaky")
+	bot.Await(onlooker, "shaky on alpha is quarantined")
 	bot.Say(second, "/logs shaky")
 	bot.Await(second, "no key")
 	bot.Say(second, "/send shaky wake up")
@@ -200,6 +200,33 @@ func TestTelegramShowsWhatIsWrongAndMendsIt(t *testing.T) {
 	h.awaitState("shaky", "running")
 	bot.Say(second, "/stop shakey")
 	bot.Await(second, `did you mean "shaky"`)
+	bot.Say(onCall, "/stop shaky")
+	bot.Await(onCall, `stays stopped until "/run shaky"`)
+}
+
+func TestTelegramAcknowledgesAndSilencesAlerts(t *testing.T) {
+	const group = -77
+	h, bot := startWithBot(t, "alerts: {to: [{telegram: -77}], every: 100ms, for: 0s, group: 0s}
+"+
+		"entities: [{name: shaky, command: 'false', restart: {cooldown: 0s, limit: 1}}]
+")
+	m := bot.Await(group, "shaky")
+	current := func() client.Alert {
+		all := got(h.rig.Alerts(t.Context())).must(t).Alerts
+		return all[slices.IndexFunc(all, func(a client.Alert) bool { return a.Entity == "shaky" })]
+	}
+	contains(t, bot.Press(onlooker, m, m.Buttons[0].Data), "lacks the grant")
+	contains(t, bot.Press(onCall, m, m.Buttons[0].Data), "Acknowledged")
+	bot.Say(onlooker, "/alerts")
+	contains(t, bot.Await(onlooker, current().ID).Text, "acknowledged by on-call")
+
+	bot.Say(second, "/silence "+current().ID+" 2h being mended")
+	bot.Await(second, "by second until")
+	eventually(t, "it is silenced", func() bool { return current().SilencedBy != "" })
+	bot.Say(second, "/unsilence "+current().SilencedBy)
+	eventually(t, "it is no longer", func() bool { return current().SilencedBy == "" })
+	bot.Say(onCall, "/silence * 1h")
+	eventually(t, "all are silenced", func() bool { return current().SilencedBy != "" })
 }
 
 func TestTelegramActsOnceAcrossCrashesAndRepeats(t *testing.T) {

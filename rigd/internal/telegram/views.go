@@ -55,7 +55,7 @@ func describe(i client.Instance) string {
 	if i.Instance > 0 {
 		name += fmt.Sprint("/", i.Instance)
 	}
-	next := strings.NewReplacer("rigctl start ", "/run ", `"rigctl resume"`, `"/resume *"`, "rigctl resume ", "/resume ").Replace(i.Next) // as it is said here
+	next := strings.NewReplacer("rigctl start", "/run", "rigctl resume", "/resume").Replace(i.Next) // as it is said here
 	return phrase(": ", phrase(" on ", name, i.Host)+" is "+i.State, phrase("; ", i.Reason, next))
 }
 
