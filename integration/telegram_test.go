@@ -206,10 +206,8 @@ func TestTelegramShowsWhatIsWrongAndMendsIt(t *testing.T) {
 
 func TestTelegramAcknowledgesAndSilencesAlerts(t *testing.T) {
 	const group = -77
-	h, bot := startWithBot(t, "alerts: {to: [{telegram: -77}], every: 100ms, for: 0s, group: 0s}
-"+
-		"entities: [{name: shaky, command: 'false', restart: {cooldown: 0s, limit: 1}}]
-")
+	h, bot := startWithBot(t, "alerts: {to: [{telegram: -77}], every: 100ms, for: 0s, group: 0s}\n"+
+		"entities: [{name: shaky, command: 'false', restart: {cooldown: 0s, limit: 1}}]\n")
 	m := bot.Await(group, "shaky")
 	current := func() client.Alert {
 		all := got(h.rig.Alerts(t.Context())).must(t).Alerts
