@@ -20,10 +20,13 @@ import (
 // patience is short, since a person would rather hear that the daemon is away.
 const patience = 500 * time.Millisecond
 
+var errNotRunning = errors.New("no rigd is running")
+
 // target is which daemon to call. A flag outranks the environment.
 type target struct {
 	config, dataDir, context string
 	local                    bool // the daemon that was chosen is on this machine
+	bySocket                 bool // and was looked for by its files
 }
 
 func (t *target) addFlags(flags *pflag.FlagSet) {
@@ -65,7 +68,7 @@ func (t *target) choose() (c savedContext, err error) {
 			return saved.get(name)
 		}
 	}
-	t.local = true
+	t.local, t.bySocket = true, true
 	c.URL, c.Token, err = t.socket(c.Token)
 	return c, err
 }
@@ -78,7 +81,7 @@ func (t *target) socket(token string) (address, secret string, err error) {
 	}
 	socket := filepath.Join(dir, sock.Name)
 	if _, err := os.Stat(socket); errors.Is(err, fs.ErrNotExist) {
-		return "", "", fmt.Errorf("no rigd is running on %s; start it, or name another with --config, --data-dir or RIG_URL", dir)
+		return "", "", fmt.Errorf("%w on %s; start it, or name another with --config, --data-dir or RIG_URL", errNotRunning, dir)
 	}
 	if token == "" {
 		text, err := os.ReadFile(filepath.Join(dir, "owner.token"))
