@@ -5,10 +5,49 @@ GO ?= go
 RACE := $(shell command -v "$$($(GO) env CC)" >/dev/null 2>&1 && [ "$$($(GO) env CGO_ENABLED)" = 1 ] && echo -race -gcflags=modernc.org/sqlite/lib=-race=false)
 RQLITED ?= rqlited
 
-.PHONY: build demo demo-fleet test test-fleet test-agents generate lint clean
+# The programs that are built, installed and packed.
+PACKAGES := ./rigd ./ops/rigctl ./entities/rig-keeper
+PROGRAMS := $(notdir $(PACKAGES))
+BIN := bin
+DIST := dist
+PREFIX ?= /usr/local
+ARCHES ?= amd64 arm64
+NFPM ?= $(GO) run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+
+# The nearest tag; before the first, the count of commits. It is empty without git.
+VERSION := $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || \
+	{ n=$$(git rev-list --count HEAD 2>/dev/null) && echo v0.0.0-$$n-g$$(git describe --always --dirty --exclude '*'); })
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
+BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -X github.com/rig/rig/internal/release.stamp=$(VERSION)'
+
+.PHONY: build install uninstall dist demo demo-fleet test test-fleet test-agents test-dist generate lint clean
 
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o bin/ ./rigd ./ops/rigctl ./entities/rig-keeper
+	$(BUILD) -o $(BIN)/ $(PACKAGES)
+
+# So that "sudo make install" builds nothing after a "make", and needs no Go on root's PATH.
+$(BIN)/rigd: $(shell find go.mod agora configs entities internal loom ops rigd watchdog -type f ! -name '*_test.go' ! -path '*/testdata/*')
+	$(BUILD) -o $(BIN)/ $(PACKAGES)
+	@touch $@
+
+install: $(BIN)/rigd
+	RIGCTL=$(BIN)/rigctl ops/packaging/stage.sh '$(DESTDIR)$(PREFIX)' '$(PREFIX)' $(BIN) $(PROGRAMS)
+
+# It stops nothing, and leaves the configuration and the data.
+uninstall:
+	cd '$(DESTDIR)$(PREFIX)' && rm -rf $(PROGRAMS:%=bin/%) $(PROGRAMS:%=share/man/man1/%.1) share/rigd share/doc/rigd \
+		lib/systemd/system/rigd.service lib/systemd/user/rigd.service lib/sysusers.d/rigd.conf \
+		share/bash-completion/completions/rigctl share/zsh/site-functions/_rigctl share/fish/vendor_completions.d/rigctl.fish
+
+dist: build
+	@echo '$(VERSION)' | grep -Eqx 'v[0-9][0-9A-Za-z.+-]*' || { echo 'There is no version to pack; give one, as in "make dist VERSION=v1.2.3".' >&2; exit 1; }
+	mkdir -p $(DIST) && rm -f $(DIST)/rig-*.tar.gz $(DIST)/rigd_*.deb
+	for arch in $(ARCHES); do \
+		GOOS=linux GOARCH=$$arch $(BUILD) -o $(BIN)/$$arch/ $(PACKAGES) && \
+		GO='$(GO)' NFPM='$(NFPM)' PACKAGES='$(PACKAGES)' RIGCTL=$(BIN)/rigctl VERSION=$(VERSION) SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) \
+			ops/packaging/dist.sh $(DIST) $$arch $(BIN)/$$arch $(PROGRAMS) || exit; \
+	done
+	cd $(DIST) && sha256sum rig-*.tar.gz rigd_*.deb >SHA256SUMS
 
 demo demo-fleet: build
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/ ./ops/rig-demo
@@ -38,13 +77,17 @@ test-agents:
 	RIG_TEST_AGENTS=$(if $(RECORD),record,run) unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' sh \
 		$(GO) test $(RACE) -count=1 -p 1 -timeout 12m -run '^TestAgents' $(AGENT_TESTS)
 
-# Rewrites the files that are made from code: the configuration's schema and the OpenAPI document.
+# Unpacks what "make dist" has made, and takes the package from installation to purge in a scratch root.
+test-dist: dist
+	RIG_TEST_DIST=$(abspath $(DIST)) $(GO) test -count=1 -run '^TestDist' ./integration
+
+# Rewrites the files that are made from code: the configuration's schema, the OpenAPI document and the units.
 generate:
-	RIG_GENERATE=1 $(GO) test -count=1 -run 'IsCurrent' ./configs ./integration
+	RIG_GENERATE=1 $(GO) test -count=1 -run 'IsCurrent' ./configs ./integration ./ops/systemd
 
 lint:
 	$(GO) vet ./...
 	golangci-lint run
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
