@@ -51,7 +51,9 @@ func (a *API) report(ctx context.Context, c caller, in *reportInput) (client.Rep
 	}
 
 	counted := []string{own}
-	others := gather(ctx, a, a.hostsOf(""), func(ctx context.Context, rig *client.Client) (client.Report, error) { return rig.ReportSince(ctx, r.Since) })
+	others := gather(ctx, a, a.hostsOf(""), func(ctx context.Context, rig *client.Client) (client.Report, error) {
+		return rig.ReportSince(ctx, r.Since)
+	})
 	for _, h := range a.hostsOf("") {
 		if theirs, answered := others.by[h.ID]; answered {
 			counted = append(counted, theirs.Journal)
