@@ -49,7 +49,16 @@ func TestFleetPollsTheBotFromOneHostAtATime(t *testing.T) {
 	first.signal(syscall.SIGCONT)
 	contains(t, first.awaitBot("idle").Reason, "host "+next.name+" polls")
 
-	next.end(syscall.SIGKILL)
+	// A host whose polls fail gives way.
+	next.write("revoked", "4242:revoked")
+	next.configure(strings.Replace(botSection(bot, onCallEntry), bot.TokenFile, "revoked", 1))
+	next.ctl("reload")
+	first.awaitBot("proven")
+	next.awaitBot("idle")
+	next.configure(botSection(bot, onCallEntry))
+	next.ctl("reload")
+
+	first.end(syscall.SIGKILL)
 	bot.Say(onCall, "four")
 	contains(t, bot.Press(onCall, prompt, prompt.Buttons[0].Data), "approved by on-call")
 	if bot.Await(onCall, "It was approved by on-call"); len(bot.Messages(onCall, pay.ID)) != 1 {
@@ -58,7 +67,7 @@ func TestFleetPollsTheBotFromOneHostAtATime(t *testing.T) {
 
 	f.cluster.Nodes[0].Kill()
 	bot.Say(onCall, "five")
-	first.awaitBot("failing")
+	next.awaitBot("failing")
 	check(t, f.cluster.Nodes[0].Start())
 	bot.AwaitConfirmed()
 	mail := slices.DeleteFunc(gamma.texts("desk", "mail"), func(text string) bool { return strings.HasPrefix(text, "Approval") })
