@@ -1,0 +1,54 @@
+package integration
+
+import (
+	"os"
+	"syscall"
+	"testing"
+)
+
+// These follow docs/operations.md.
+
+func TestADamagedStoreIsReplacedWithoutRunningAnAgentTwice(t *testing.T) {
+	h := startHost(t, `entities: [{name: scout, command: [puppet, alone=lock, record=record]}]`)
+	h.pid("scout")
+	h.ctl("memory", "add", "scout", "in the backup")
+	h.ctl("backup", "last")
+	h.end(syscall.SIGTERM)
+	h.write("data/shared.db", "what a failing disk has left of the store")
+	h.fails("rigd", "cannot open the shared store")
+
+	check(t, os.Rename(h.path("data/shared.db"), h.path("shared.db.damaged")))
+	h.start()
+	h.ctl("shutdown")
+	eventually(t, "rigd exits", func() bool { return !h.running() })
+	check(t, os.Rename(h.path("data"), h.path("data.old")))
+	h.ctl("restore", "last", "--data-dir", "data")
+	h.start()
+	h.ctl("resume")
+	neverOverlapped(t, h.dir, 2)
+	contains(t, h.ctl("memory", "search", "scout", "backup"), "in the backup")
+}
+
+func TestAFullDataDiskIsBackedUpAndMendedByDroppingLogs(t *testing.T) {
+	if t.Parallel(); !inNamespaces(t, syscall.CLONE_NEWNS) {
+		return
+	}
+	h := newHost(t, "backup: {dir: backups, cron: '@yearly'}\nentities: [{name: scout, command: [puppet]}]")
+	h.mount("data", "24m")
+	h.start()
+	pid := h.pid("scout")
+	h.ctl("memory", "add", "scout", "before the disk filled")
+	eventually(t, "space is set aside", func() bool { return h.read("data/reserve") != "" })
+	check(t, os.MkdirAll(h.path("data/logs/scout"), 0o700))
+	h.fill("data/logs/scout/0.000000.log")
+	h.awaitEvents("host.disk_full", "", 1)
+	h.ctl("backup", "while-full")
+	h.ctl("restore", "while-full", "--data-dir", "elsewhere")
+
+	find := h.command("", "data/logs", "-name", "*.log", "-delete")
+	find.Path = "/usr/bin/find"
+	check(t, find.Run())
+	h.awaitEvents("host.disk_recovered", "", 1)
+	h.ctl("memory", "add", "scout", "afterwards")
+	h.keeps("scout", pid)
+}
