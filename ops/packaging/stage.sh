@@ -55,8 +55,7 @@ put share/rigd ops/packaging/rig.yaml
 put share/rigd/prometheus ops/prometheus/*
 put share/rigd/grafana ops/grafana/*
 # As in the source, so that the manual's links hold.
-put share/doc/rigd README.md
-put share/doc/rigd/configs configs/schema.json
-put share/doc/rigd/configs/examples configs/examples/*.*
-put share/doc/rigd/docs docs/*.*
+find README.md docs configs/schema.json configs/examples -type f | while read -r file; do
+	put "share/doc/rigd/$(dirname "$file")" "$file"
+done
 ln -sfn ../../rigd "$dir/share/doc/rigd/ops"
