@@ -1,5 +1,5 @@
-// Package backupfile is the format of a backup: a gzipped tar of a manifest and one SQLite
-// file, which tar and sqlite3 can open without Rig. It links no SQLite, so rigctl can use it.
+// Package backupfile is the format of a backup: a gzipped tar of a manifest and one SQLite file.
+// It links no SQLite, so rigctl can use it.
 package backupfile
 
 import (

@@ -89,7 +89,7 @@ func (a *app) printRestored(r backupfile.Restored) {
 	}, "", "COUNT,WHAT,SEE", func(i item) []string { return []string{fmt.Sprint(i.count), i.what, i.look} })
 	a.say("\nMemories that were forgotten since are back, and budgets do not count what was spent since.")
 	if len(r.Hosts) > 0 {
-		a.say("This is a new fleet. %s must each join it from an empty data directory.", strings.Join(r.Hosts, ", "))
+		a.say("The fleet was %s. This host starts a new one, which the others join from empty data directories.", strings.Join(r.Hosts, ", "))
 	}
 	a.say(`Make sure that no agent still runs on the old data, start rigd on this directory, review, and run "rigctl resume".`)
 }

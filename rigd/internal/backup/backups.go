@@ -4,9 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/backupfile"
@@ -42,7 +43,7 @@ type Backups struct {
 // Open loads the time of the last proof, and clears away a copy that a crash left.
 func Open(ctx context.Context, opts Options) (*Backups, error) {
 	b := &Backups{Options: opts, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
-	b.scratch(string(b.Config().DataDir))
+	removeDatabase(b.scratch(string(b.Config().DataDir)))
 	millis, err := b.Host.Counter(ctx, provenCounter)
 	if at := time.UnixMilli(millis); millis > 0 && at.Before(time.Now()) { // or else the clock was set back, and its age is unknown
 		b.proven = at
@@ -80,8 +81,10 @@ func (b *Backups) Stream(ctx context.Context, stale bool) (send func(io.Writer) 
 	defer leave()
 	c := b.Config()
 	dir := string(c.DataDir)
-	if c.Backup != nil && os.MkdirAll(string(c.Backup.Dir), 0o700) == nil { // so that a full data disk can still be backed up
-		dir = string(c.Backup.Dir)
+	if own := c.Backup; own != nil && unix.Access(string(own.Dir), unix.W_OK) == nil && b.checkRoom(ctx, string(own.Dir), 1) == nil {
+		dir = string(own.Dir) // so that a full data disk can still be backed up
+	} else if err := b.checkRoom(ctx, dir, 1); err != nil {
+		return nil, err
 	}
 	s, err := b.snapshot(ctx, dir, stale)
 	if err != nil {
@@ -89,7 +92,7 @@ func (b *Backups) Stream(ctx context.Context, stale bool) (send func(io.Writer) 
 	}
 	return func(w io.Writer) error {
 		defer s.database.Close()
-		if err := s.write(w); err != nil {
+		if err := s.write(ctx, w); err != nil {
 			return err
 		}
 		b.announce(ctx, s.Manifest, "", "was sent to "+journal.OriginOf(ctx).Actor)

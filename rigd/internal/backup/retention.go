@@ -67,8 +67,9 @@ func (b *Backups) prune(c *configs.Backup, made File) (err error) {
 	return err
 }
 
-// dropDrafts removes what a crash left of [backupfile.Save].
+// dropDrafts removes what a crash left of a copy, or of [backupfile.Save].
 func (b *Backups) dropDrafts(c *configs.Backup) {
+	removeDatabase(b.scratch(string(c.Dir)))
 	for _, path := range b.named(c, `\.`, `-\d+`) {
 		_ = os.Remove(path) // it only takes room
 	}

@@ -3,11 +3,10 @@ package backup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/rig/rig/configs"
@@ -139,16 +138,17 @@ func (b *Backups) write(ctx context.Context, c *configs.Backup) (f File, err err
 		return f, fault.Conflict.Errorf("cannot use backup.dir: %w; change it, or who may write there", err)
 	}
 	b.dropDrafts(c)
+	if err := b.checkRoom(ctx, string(c.Dir), 2); err != nil { // the copy, and the backup that is packed from it
+		return f, err
+	}
 	s, err := b.snapshot(ctx, string(c.Dir), false)
 	if err != nil {
 		return f, cmp.Or(context.Cause(ctx), err)
 	}
 	defer s.database.Close()
 	f.Path = pathOf(c, s.Manifest)
-	if f.Manifest, err = backupfile.Save(f.Path, s.write); errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return f, fault.DiskFull.Errorf("cannot write a backup: %s has no room for it; free some space, or lower backup.keep", c.Dir)
-	} else if err != nil {
-		return f, err
+	if f.Manifest, err = backupfile.Save(f.Path, func(w io.Writer) error { return s.write(ctx, w) }); err != nil {
+		return f, cmp.Or(context.Cause(ctx), err)
 	}
 	return f, b.prune(c, f)
 }

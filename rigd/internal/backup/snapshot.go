@@ -15,12 +15,15 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/rig/rig/internal/backupfile"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/store"
+	"github.com/rig/rig/internal/unit"
 )
 
 // snapshot is a checked copy of the store, in a file that has no name any more, and so cannot be left behind.
@@ -44,6 +47,7 @@ func (b *Backups) snapshot(ctx context.Context, dir string, stale bool) (s snaps
 		}
 	}
 	path := b.scratch(dir)
+	removeDatabase(path) // a crash may have left one
 	defer removeDatabase(path)
 	if err := b.Shared.Copy(ctx, level, path); err != nil {
 		return s, err
@@ -54,11 +58,20 @@ func (b *Backups) snapshot(ctx context.Context, dir string, stale bool) (s snaps
 	return s, err
 }
 
-// scratch returns where this host puts a copy in a directory, and clears what a crash left there.
+// checkRoom refuses a directory that has no room for some copies of the store. To find that out by
+// trying would fill its disk for a moment, and that may be the disk of the store itself.
+func (b *Backups) checkRoom(ctx context.Context, dir string, copies int64) error {
+	var fs unix.Statfs_t
+	size, err := b.Shared.Size(ctx)
+	if err == nil && unix.Statfs(dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < uint64(copies*size) {
+		return fault.DiskFull.Errorf("cannot make a backup: %s has no room for it; free %s there", dir, unit.Bytes(copies*size))
+	}
+	return nil // what cannot be measured is tried
+}
+
+// scratch returns where this host puts a copy in a directory.
 func (b *Backups) scratch(dir string) string {
-	path := filepath.Join(dir, ".rig-"+b.Config().Host+".copy")
-	removeDatabase(path)
-	return path
+	return filepath.Join(dir, ".rig-"+b.Config().Host+".copy")
 }
 
 func removeDatabase(path string) {
@@ -99,4 +112,8 @@ func identify(ctx context.Context, s *store.Store) (string, error) {
 	return id, err
 }
 
-func (s snapshot) write(w io.Writer) error { return backupfile.Write(w, s.Manifest, s.database) }
+// write stops when ctx ends, so that a large backup does not hold up the daemon's exit.
+func (s snapshot) write(ctx context.Context, w io.Writer) error {
+	defer context.AfterFunc(ctx, func() { _ = s.database.Close() })()
+	return backupfile.Write(w, s.Manifest, s.database)
+}
