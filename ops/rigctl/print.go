@@ -58,19 +58,30 @@ func table[T any](a *app, items []T, none, headings string, cells func(T) []stri
 	for _, item := range items {
 		rows = append(rows, cells(item))
 	}
+	for _, line := range aligned(rows) {
+		a.say("%s", line)
+	}
+}
+
+// aligned returns rows as lines, with their cells in columns.
+func aligned(rows [][]string) (lines []string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
-		for i := range row {
-			row[i] = term.Line(row[i])
-			widths[i] = max(widths[i], text.StringWidth(row[i]))
+		for i, cell := range row {
+			widths[i] = max(widths[i], text.StringWidth(term.Line(cell)))
 		}
 	}
 	for _, row := range rows {
-		for i := range row[:len(row)-1] {
-			row[i] += strings.Repeat(" ", widths[i]-text.StringWidth(row[i]))
+		var line strings.Builder
+		for i, cell := range row {
+			if cell = term.Line(cell); i < len(row)-1 {
+				cell += strings.Repeat(" ", widths[i]-text.StringWidth(cell)+2)
+			}
+			line.WriteString(cell)
 		}
-		a.say("%s", strings.TrimRight(strings.Join(row, "  "), " "))
+		lines = append(lines, strings.TrimRight(line.String(), " "))
 	}
+	return lines
 }
 
 // more tells how to get the rest of a list.

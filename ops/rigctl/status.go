@@ -15,32 +15,51 @@ import (
 	"github.com/rig/rig/rigd/client"
 )
 
+const instanceHeadings = "NAME,HOST,STATE,PID,RESTARTS,CPU,RSS,WHY,NEXT"
+
 func (a *app) status() *cobra.Command {
-	return a.command("status [NAME]", "Show each instance, why it is in its state and what happens next", cobra.MaximumNArgs(1),
-		func(ctx context.Context, rig *client.Client, args []string) error {
-			status, err := rig.Status(ctx, optional(args), client.Page{})
-			if err != nil {
-				return err
-			}
-			return a.showInstances(status)
-		})
+	const use, short = "status [NAME]", "Show each instance, why it is in its state and what happens next"
+	watch, every := false, duration(2*time.Second)
+	command := a.command(use, short, cobra.MaximumNArgs(1), func(ctx context.Context, rig *client.Client, args []string) error {
+		status, err := rig.Status(ctx, optional(args), client.Page{})
+		if err != nil {
+			return err
+		}
+		return a.showInstances(status)
+	})
+	watching := a.waitingCommand(use, short, command.Args, func(ctx context.Context, rig *client.Client, args []string) error {
+		return a.watchStatus(ctx, rig, optional(args), time.Duration(every))
+	})
+	command.PreRun = func(*cobra.Command, []string) {
+		if watch || command.Flags().Changed("every") {
+			command.RunE = watching.RunE
+		}
+	}
+	command.Flags().BoolVarP(&watch, "watch", "w", false, "keep it on the screen and up to date, until Ctrl-C")
+	command.Flags().Var(&every, "every", "watch, and ask this often")
+	return command
 }
 
 func (a *app) showInstances(status client.Instances) error {
 	return a.show(status, func() {
-		several := map[string]bool{}
-		for _, i := range status.Entities {
-			several[i.Name] = several[i.Name] || i.Instance > 0
-		}
-		table(a, status.Entities, "No entities.", "NAME,HOST,STATE,PID,RESTARTS,CPU,RSS,WHY,NEXT", func(i client.Instance) []string {
-			return []string{
-				choose(several[i.Name], fmt.Sprintf("%s/%d", i.Name, i.Instance), i.Name), cmp.Or(i.Host, unknown), i.State, ifKnown(i.PID, strconv.Itoa),
-				ifKnown(i.Restarts, strconv.Itoa), ifKnown(i.CPUPercent, percent),
-				ifKnown(i.RSSBytes, unit.Bytes), i.Reason, i.Next,
-			}
-		})
+		table(a, status.Entities, "No entities.", instanceHeadings, instanceCells(status.Entities))
 		a.showPlacements(status.Entities)
 	})
+}
+
+// instanceCells returns a function that gives the cells of one of these instances.
+func instanceCells(all []client.Instance) func(client.Instance) []string {
+	several := map[string]bool{}
+	for _, i := range all {
+		several[i.Name] = several[i.Name] || i.Instance > 0
+	}
+	return func(i client.Instance) []string {
+		return []string{
+			choose(several[i.Name], fmt.Sprintf("%s/%d", i.Name, i.Instance), i.Name), cmp.Or(i.Host, unknown), i.State, ifKnown(i.PID, strconv.Itoa),
+			ifKnown(i.Restarts, strconv.Itoa), ifKnown(i.CPUPercent, percent),
+			ifKnown(i.RSSBytes, unit.Bytes), i.Reason, i.Next,
+		}
+	}
 }
 
 func percent(p float64) string { return fmt.Sprintf("%.0f%%", p) }

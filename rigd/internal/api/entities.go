@@ -46,6 +46,7 @@ func (a *API) routeEntities() {
 	}
 	handle(a, operation("POST /v1/entities/{name}/move", "move", "Move instances to another host, and return when that one has them"), a.move)
 	handle(a, operation("GET /v1/entities/{name}/runs", "runs", "List an entity's runs, newest first"), a.runs)
+	handle(a, operation("GET /v1/entities/{name}/samples", "samples", "Get the last day of an instance's CPU and memory, with its wedges"), a.samples)
 	handle(a, operation("POST /v1/beat", "beat", "Report progress, from a run"), a.beat)
 
 	logs := operation("GET /v1/entities/{name}/logs", "logs", "Stream an entity's output, one JSON object a line")

@@ -19,10 +19,12 @@ const maxInFlight = 256
 // caller is who a request is from.
 type caller struct {
 	grant.Holder
+	hash      string        // of the token
 	run       *entities.Run // nil unless the token is a run's
 	runID     string        // likewise, even on another host
 	expires   time.Time
 	shared    bool   // the token is from the shared store
+	session   bool   // the token is a session of the console; see console.go
 	forwarded bool   // by another host; see forward.go
 	key       string // the request's Idempotency-Key
 }
@@ -50,12 +52,16 @@ func (a *API) identify(hash string) (c caller, err error) {
 		c.shared = !token.Local
 	} else if c.run = a.Entities.RunByToken(hash); c.run != nil {
 		name, c.runID = c.run.Entity(), c.run.ID()
+	} else if session, open := a.Sessions.Find(hash, time.Now()); open {
+		c, err = a.inSession(session)
+		c.hash = hash
+		return c, err
 	} else if hash == a.SelfCheckHash {
 		name = ident.SelfCheck(a.Roster.Config().Host)
 	} else {
 		err = fault.Unauthenticated.Errorf("this token is not known here; a run's token ends with its run")
 	}
-	if err == nil {
+	if c.hash = hash; err == nil {
 		c.Holder, err = a.Roster.Holder(name, role)
 	}
 	return c, err

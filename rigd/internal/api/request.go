@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -20,6 +21,7 @@ import (
 	"github.com/rig/rig/internal/identity"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
+	"github.com/rig/rig/rigd/internal/console"
 	"github.com/rig/rig/rigd/internal/fleet"
 )
 
@@ -46,7 +48,8 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 		a.noRoute(w, r)
 		return
 	}
-	if r.URL.Path == mcpPath || strings.HasPrefix(r.URL.Path, hooksPath) || !strings.HasPrefix(r.URL.Path, "/v1/") && isLocal(r) { // MCP checks the token itself, and a webhook has a secret of its own
+	// MCP checks the token itself, a webhook has a secret of its own, and the console's pages hold no data.
+	if path := r.URL.Path; path == mcpPath || strings.HasPrefix(path, hooksPath) || forConsole(path) || !strings.HasPrefix(path, "/v1/") && isLocal(r) {
 		a.mux.ServeHTTP(w, r)
 		return
 	}
@@ -61,6 +64,12 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer leave()
+	if callerOf(ctx).session {
+		if err := console.CheckCall(r, a.Roster.Config().Console.URLs); err != nil {
+			a.problem(r.Context(), err).write(w)
+			return
+		}
+	}
 	a.dispatch(ctx, w, r)
 }
 
@@ -82,10 +91,12 @@ func bearer(r *http.Request) (string, error) {
 	return strings.TrimSpace(token), nil
 }
 
-// isLocal reports whether a request came over loopback or the Unix socket.
+// isLocal reports whether a request came over loopback or the Unix socket. One that a proxy has
+// passed on from elsewhere, or that a page makes whose name was rebound to loopback, did not.
 func isLocal(r *http.Request) bool {
 	from, err := netip.ParseAddrPort(r.RemoteAddr)
-	return r.TLS == nil && (err != nil || from.Addr().IsLoopback())
+	proxied := cmp.Or(r.Header.Get("Forwarded"), r.Header.Get("X-Forwarded-For"), r.Header.Get("X-Real-Ip")) != ""
+	return r.TLS == nil && !proxied && (err != nil || from.Addr().IsLoopback() && console.NamesLoopback(r.Host))
 }
 
 func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {
