@@ -37,7 +37,7 @@ func ConsoleOrigin(address string) (string, error) {
 		return "", fmt.Errorf("%.80q is not on loopback, so a session would cross the network in the clear; use https", address)
 	case u.RawQuery != "" || u.Fragment != "" || u.Path != "" && u.Path != "/" && strings.TrimSuffix(u.Path, "/") != "/console":
 		return "", fmt.Errorf("%.80q has a path; give the console a host name or a port of its own, since all pages of one can read its session", address)
-	case u.Port() != "":
+	case u.Port() != "" || strings.HasSuffix(u.Host, ":"):
 		if _, err := splitAddress(u.Host); err != nil {
 			return "", err
 		}

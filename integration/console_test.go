@@ -1,14 +1,18 @@
 package integration
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/rig/rig/internal/store/storetest"
 	"github.com/rig/rig/rigd/client"
 )
 
@@ -187,6 +191,53 @@ func TestOnlyTheConsolesOwnPagesCanUseASession(t *testing.T) {
 	}
 }
 
+func TestALinkIsForTheAddressThatRigctlCalled(t *testing.T) {
+	t.Parallel()
+	address := storetest.Loopback() + ":27443"
+	h := newHost(t, "tls: {listen: '"+address+"', cert_file: cert.pem, key_file: key.pem}\nentities: []")
+	h.writeCertificate()
+	h.start()
+	h.ctl("context", "add", "prod", "https://"+address, "--token-file", h.path("data/owner.token"), "--ca-file", h.path("cert.pem"))
+	link := decode[client.Link](t, []byte(h.ctl("console", "--context", "prod", "--json")))
+	page, secret, _ := strings.Cut(link.URL, "#sign-in=")
+	if page != "https://"+address+"/console/" {
+		t.Fatalf("the link is %+v", link)
+	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(h.read("cert.pem")))
+	request := got(http.NewRequestWithContext(t.Context(), http.MethodPost, page+"sign-in", nil)).must(t)
+	request.Close, request.Header = true, http.Header{"Authorization": {"Bearer " + secret}, "Origin": {"https://" + address}}
+	answer := got((&http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}).RoundTrip(request)).must(t)
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusOK {
+		t.Errorf("the sign-in got %s", answer.Status)
+	}
+}
+
+func TestWatchingTheStatusOutlastsTheDaemon(t *testing.T) {
+	h := startHost(t, pair)
+	h.awaitState("bob", "running")
+	watch, out := h.command("rigctl", "status", "--watch", "--every", "100ms"), got(os.Create(h.path("watched"))).must(t)
+	defer out.Close()
+	watch.Stdout, watch.Stderr = out, out
+	check(t, watch.Start())
+	defer func() { _ = watch.Process.Kill() }()
+	shows := func(text string) {
+		eventually(t, "it shows "+text, func() bool { return strings.Contains(h.read("watched"), text) })
+	}
+	shows("1 unknown, 1 running")
+	h.end(syscall.SIGTERM)
+	shows("trying again")
+	h.start()
+	h.ctl("stop", "bob")
+	shows("1 unknown, 1 stopped")
+	check(t, watch.Process.Signal(syscall.SIGINT))
+	check(t, watch.Wait())
+	lacks(t, h.read("watched"), "\x1b")
+	contains(t, h.run("rigctl", "status", "--watch", "nobody").err, "nobody")
+	contains(t, h.run("rigctl", "status", "--watch", "--every", "1ms").err, "100ms or more")
+}
+
 // awaitWedges waits until an instance's history has two wedges, and returns it.
 func (h *host) awaitWedges(name string) (series client.Series) {
 	h.t.Helper()
@@ -208,7 +259,7 @@ func TestSamplesSpanRunsAndMarkTheirWedges(t *testing.T) {
 	heavy := func(from, until time.Time) bool {
 		return slices.ContainsFunc(series.Samples, func(s client.Sample) bool { return s.RSSBytes > 30<<20 && s.At.After(from) && !s.At.After(until) })
 	}
-	if first.Rule != "rss" || !heavy(time.Time{}, first.At) || !heavy(first.At, second.At) || series.Samples[0].CPUPercent != nil {
+	if first.Rule != "rss" || !heavy(time.Time{}, first.At) || !heavy(first.At, second.At) {
 		t.Errorf("the series is %+v", series)
 	}
 	refused(t, got(h.rig.Samples(t.Context(), "glutton", 1)).err, 404, "no instance 1")

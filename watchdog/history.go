@@ -18,7 +18,7 @@ const (
 
 // stepOf returns the time that a point of a row stands for.
 func stepOf(row int) time.Duration {
-	return [...]time.Duration{0, time.Minute, historySpan / keptPoints}[row]
+	return [...]time.Duration{time.Millisecond, time.Minute, historySpan / keptPoints}[row]
 }
 
 // Point is the highest use of the machine from its time until that of the next.
@@ -26,7 +26,7 @@ type Point struct {
 	At         time.Time
 	CPUPercent *float64
 	RSSBytes   int64
-	AfterGap   bool // nothing was sampled for a while before it
+	AfterGap   bool // nothing was sampled for a while before it, or it is the first of a run
 }
 
 // Wedge is a verdict, as a plot marks it.
@@ -78,7 +78,7 @@ func (h *history) add(s Sample, due time.Duration) {
 		if n := len(row) - 1; n >= 0 && p.at-row[n].at < stepOf(i).Milliseconds() {
 			row[n].rssKiB, row[n].cpu, row[n].hasCPU = max(row[n].rssKiB, p.rssKiB), max(row[n].cpu, p.cpu), row[n].hasCPU || p.hasCPU
 		} else {
-			p.afterGap = s.At.Sub(h.last) > max(due, stepOf(i))
+			p.afterGap = s.At.Sub(h.last) > max(due, stepOf(i)) || i == 0 && !p.hasCPU // only a run's first sample has none
 			row = appendWithin(row, p, keptPoints)
 		}
 		h.rows[i] = row

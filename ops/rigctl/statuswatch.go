@@ -170,7 +170,7 @@ func (g glance) frame(width, height int, coloured bool) (lines []string) {
 	return lines[:min(len(lines), height)]
 }
 
-// narrowed returns the lines of the table, without as many of its figures as it takes to leave room for the reasons.
+// narrowed returns the lines of the table, without as many of its columns as it takes to leave room for the reasons.
 func narrowed(instances []client.Instance, cells func(client.Instance) []string, width int) []string {
 	if len(instances) == 0 {
 		return nil
@@ -179,14 +179,20 @@ func narrowed(instances []client.Instance, cells func(client.Instance) []string,
 	for _, i := range instances {
 		rows = append(rows, cells(i))
 	}
-	for _, heading := range []string{"PID", "RESTARTS", "HOST", "RSS", "CPU"} {
-		if strings.Index(aligned(rows)[0], "WHY")+reasonRoom <= width {
-			break
-		}
+	cramped := func(heading string) bool { return strings.Index(aligned(rows)[0], heading)+reasonRoom > width }
+	drop := func(heading string) {
 		column := slices.Index(rows[0], heading)
 		for n := range rows {
 			rows[n] = slices.Delete(rows[n], column, column+1)
 		}
+	}
+	for _, heading := range []string{"PID", "RESTARTS", "HOST", "RSS", "CPU"} {
+		if cramped("WHY") {
+			drop(heading)
+		}
+	}
+	if cramped("NEXT") {
+		drop("NEXT")
 	}
 	return aligned(rows)
 }

@@ -111,7 +111,7 @@ type Sample struct {
 	At         time.Time `json:"at"`
 	CPUPercent *float64  `json:"cpu_percent" doc:"Of one core, for the whole tree. Null in the first sample of a run."`
 	RSSBytes   int64     `json:"rss_bytes"`
-	AfterGap   bool      `json:"after_gap,omitempty" doc:"Nothing was sampled for a while before it."`
+	AfterGap   bool      `json:"after_gap,omitempty" doc:"Nothing was sampled for a while before it, or it is the first of a run."`
 }
 
 // Wedge is a verdict of the watchdog. The event entity.wedged has its evidence.

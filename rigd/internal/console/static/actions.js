@@ -1,8 +1,7 @@
 // What a person does. A dialog is outside the page that is refreshed, so neither its text nor its subject can change under them.
 
-import {Refusal} from './api.js';
+import {NoAnswer} from './api.js';
 import {h} from './dom.js';
-import {sentence} from './format.js';
 import {refresh} from './live.js';
 
 const toastTime = 6000;
@@ -15,7 +14,7 @@ export function toast(text) {
   toastTimer = setTimeout(() => place.replaceChildren(), toastTime);
 }
 
-const explain = error => error instanceof Refusal ? `${sentence(error.message)}.` : 'rigd did not answer, so the outcome is unknown. It is safe to try again.';
+const explain = error => error instanceof NoAnswer ? `${error.message}, so the outcome is unknown. It is safe to try again.` : error.message;
 
 const busy = new WeakSet();
 

@@ -9,7 +9,10 @@ let skew = 0;
 // The idempotency keys of writes whose outcome is unknown, so that trying again cannot apply one twice.
 const unsure = new Map();
 
-/** rigd's refusal of a call. Any other error means that it gave no answer. */
+/** A call to which rigd gave no answer, so that its outcome is unknown. */
+export class NoAnswer extends Error {}
+
+/** rigd's refusal of a call. */
 export class Refusal extends Error {
   constructor(status, detail) {
     super(detail);
@@ -29,38 +32,41 @@ export function search(parameters) {
   return text && `?${text}`;
 }
 
-async function send(url, {secret = localStorage.getItem(stored), headers, ...options}) {
-  const response = await fetch(url, {...options, headers: {...headers, Authorization: `Bearer ${secret}`}});
-  const offset = Date.parse(response.headers.get('Date')) - Date.now();
-  skew = Math.abs(offset) > maxSkew ? offset : 0;
-  if (response.ok) return response;
-  if (response.headers.get('Content-Type') !== 'application/problem+json') throw new Error(`a proxy answered ${response.status}`);
-  throw new Refusal(response.status, (await response.json()).detail);
+async function send(url, {secret = localStorage.getItem(stored), decode = response => response.json(), headers, ...options}) {
+  try {
+    const response = await fetch(url, {...options, headers: {...headers, Authorization: `Bearer ${secret}`}});
+    const offset = Date.parse(response.headers.get('Date')) - Date.now();
+    skew = Math.abs(offset) > maxSkew ? offset : 0;
+    if (response.ok) return await decode(response);
+    if (response.headers.get('Content-Type') === 'application/problem+json') throw new Refusal(response.status, (await response.json()).detail);
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    throw new NoAnswer(error.name === 'TimeoutError' ? 'rigd does not answer' : 'rigd cannot be reached');
+  }
+  throw new NoAnswer('rigd cannot be reached through its proxy');
 }
 
-async function read(route, parameters, decode) {
+/** Returns the answer of a route, or {failure} if rigd refuses, so that one part of a page can be unknown. */
+export async function get(route, parameters = {}, decode = undefined) {
   try {
-    return await decode(await send(`/v1/${route}${search(parameters)}`, {signal: AbortSignal.timeout(readWait)}));
+    return await send(`/v1/${route}${search(parameters)}`, {decode, signal: AbortSignal.timeout(readWait)});
   } catch (error) {
     if (error instanceof Refusal && error.status !== 401) return {failure: error.message};
     throw error;
   }
 }
 
-/** Returns the answer of a route, or {failure} if rigd refuses, so that one part of a page can be unknown. */
-export const get = (route, parameters = {}) => read(route, parameters, response => response.json());
-
 /** Is get for a route that gives an object a line. */
 export const getLines = (route, parameters) =>
-  read(route, parameters, async response => ({lines: (await response.text()).split('\n').filter(Boolean).map(line => JSON.parse(line))}));
+  get(route, parameters, async response => ({lines: (await response.text()).split('\n').filter(Boolean).map(line => JSON.parse(line))}));
 
-export const getBytes = async route => (await send(`/v1/${route}`, {})).arrayBuffer();
+export const getBytes = route => send(`/v1/${route}`, {decode: response => response.arrayBuffer()});
 
 export async function post(route, fields = {}) {
   const body = JSON.stringify(fields), write = route + body, key = unsure.get(write) ?? crypto.randomUUID();
   unsure.set(write, key);
   try {
-    const answer = await (await send(`/v1/${route}`, {method: 'POST', body, headers: {'Idempotency-Key': key}})).json();
+    const answer = await send(`/v1/${route}`, {method: 'POST', body, headers: {'Idempotency-Key': key}});
     unsure.delete(write);
     return answer;
   } catch (error) {
@@ -69,16 +75,14 @@ export async function post(route, fields = {}) {
   }
 }
 
-export const remove = async route => (await send(`/v1/${route}`, {method: 'DELETE'})).json();
+export const remove = route => send(`/v1/${route}`, {method: 'DELETE'});
 
 export const hasSession = () => localStorage.getItem(stored) !== null;
 
 export async function signIn(link) {
-  const {session} = await (await send('sign-in', {method: 'POST', secret: encodeURIComponent(link)})).json();
+  const {session} = await send('sign-in', {method: 'POST', secret: encodeURIComponent(link)});
   localStorage.setItem(stored, session);
 }
 
-export async function signOut() {
-  await remove('console/session');
-  localStorage.removeItem(stored);
-}
+/** Ends the session. The browser forgets it even if rigd cannot be told. */
+export const signOut = () => remove('console/session').finally(() => localStorage.removeItem(stored));

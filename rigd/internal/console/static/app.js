@@ -47,8 +47,8 @@ function navigation() {
 }
 
 async function leave() {
-  await signOut();
-  await arrive('You have signed out.');
+  await arrive(await signOut().then(() => 'You have signed out.',
+    () => 'This browser has signed out, but rigd did not confirm it. "rigctl console sign-out" ends all your sessions.'));
 }
 
 function frame() {
@@ -60,13 +60,13 @@ function frame() {
       h(`span.pulse.${lost ? 'bad' : 'good'}`, lost ? 'Not live' : 'Live'),
       h('div.me', h('span', h('b', me.name), h('small', me.role)), h('button.quiet', {onclick: attempt(leave)}, 'Sign out'))),
     h('div.stage',
-      lost && h('p.banner', {key: 'lost', role: 'alert'}, h('b', `${sentence(lost)}. `), at ? `This is how things stood at ${clock(at)}. ` : '', 'Trying again.'),
+      lost && h('p.banner', {key: 'lost', role: 'alert'}, h('b', `${lost}. `), at ? `This is how things stood at ${clock(at)}. ` : '', 'Trying again.'),
       h('main', {key: `${route.name}/${route.item}`, 'aria-busy': String(!draw)}, draw?.())));
 }
 
 function door() {
   return h('main.door', {key: 'door'}, logo(),
-    h('h1', page.lost ? sentence(page.lost) : 'Sign in to Rig'),
+    h('h1', page.lost || 'Sign in to Rig'),
     (page.lost || page.ended) && h('p.why', {role: 'alert'}, page.lost ? 'Trying again.' : page.ended),
     !page.lost && [h('p', 'Run this where you use Rig, and open the link that it prints.'), h('pre', 'rigctl console')]);
 }

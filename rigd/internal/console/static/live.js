@@ -2,9 +2,10 @@
 //
 // A view is an async function of the route. It asks the API, and returns a function that draws the answers.
 
-import {Refusal, get, hasSession, search} from './api.js';
+import {NoAnswer, Refusal, get, hasSession, search} from './api.js';
 
 const refreshEvery = 2000;
+const staleAfter = 30_000;
 
 /** What the frame is drawn from. Only this module changes it. */
 export const page = {
@@ -29,9 +30,16 @@ export const varied = query => href(page.route.name, page.route.item, {...page.r
 
 export const redraw = () => paint();
 
+function wake() {
+  if (document.hidden) return;
+  if (page.at && Date.now() - page.at > staleAfter) page.lost ||= 'This tab was asleep';
+  paint();
+  refresh();
+}
+
 export function start(load, painter) {
   [loadView, paint] = [load, painter];
-  document.addEventListener('visibilitychange', () => document.hidden || refresh());
+  document.addEventListener('visibilitychange', wake);
   addEventListener('storage', refresh); // another tab has signed in or out
 }
 
@@ -58,7 +66,9 @@ async function load() {
     return {draw, pending, at: Date.now(), lost: ''};
   } catch (error) {
     if (error instanceof Refusal) return {me: null, draw: null, lost: '', ended: page.ended || 'Your session has ended.'};
-    return {lost: error.name === 'TimeoutError' ? 'rigd does not answer' : 'rigd cannot be reached'};
+    if (error instanceof NoAnswer) return {lost: error.message};
+    reportError(error);
+    return {lost: 'The console cannot read the answer'};
   }
 }
 

@@ -33,7 +33,7 @@ export const when = time => time ? h('time', {datetime: time, title: new Date(ti
 export const entityLink = (name, label = name, query = {}) => h('a.name', {href: href('entity', name, query)}, label);
 
 export const heading = (title, about, ...controls) =>
-  h('header.heading', {key: 'heading'}, h('div', h('h1', title), about && h('p', about)), h('div.controls', controls));
+  h('header.heading', {key: 'heading'}, h('div', h('h1', title), about && h('div.about', about)), h('div.controls', controls));
 
 export const empty = text => h('p.empty', text);
 
@@ -84,7 +84,7 @@ export const attachments = (files = []) => buttons(files.map(({hash, name, bytes
   onclick: attempt(async () => {
     const url = URL.createObjectURL(new Blob([await getBytes(path`attachments/${hash}`)], {type: 'application/octet-stream'}));
     h('a', {href: url, download: name || hash}).click();
-    URL.revokeObjectURL(url);
+    setTimeout(() => URL.revokeObjectURL(url), 60_000); // some browsers ask first
   }),
 }, `↓ ${name || hash.slice(0, 12)}`, size > 0 && h('small', bytes(size)))));
 
@@ -112,11 +112,11 @@ export const pager = answer => (answer.next_cursor || page.route.query.cursor) &
   answer.next_cursor && h('a', {href: varied({cursor: answer.next_cursor})}, 'Next page →'));
 
 /** Returns a list of things beside the one that is chosen. On a phone it shows one or the other. */
-export function split(name, choices, none, detail) {
+export function split(name, answer, choices, none, detail) {
   const {item} = page.route;
   return h(`div.split.${item && 'chosen'}`,
-    h('section.card.choices', {'aria-label': sentence(name)}, choices.length ? choices.map(([value, ...rest]) =>
-      h('a', {key: value, href: href(name, value), 'aria-current': value === item && 'true'}, h('b', value), rest)) : empty(none)),
+    h('section.card.choices', {'aria-label': sentence(name)}, answered(answer, () => !choices.length ? empty(none) : choices.map(([value, ...rest]) =>
+      h('a', {key: value, href: href(name, value), 'aria-current': value === item && 'true'}, h('b', value), rest)))),
     h('div.detail', item && h('a.back', {href: href(name)}, '← All'), detail));
 }
 

@@ -22,14 +22,14 @@ const exhibit = (title, ...content) => h('div.exhibit', h('h3', title), content)
 
 const action = value => exhibit('The exact action', h('pre.exact', exact(JSON.stringify(value, null, 2))));
 
-const diff = text => text.split(/(?<=\n)/).map(line => h(`span.${{'+': 'added', '-': 'removed'}[line[0]] ?? ''}`, exact(line)));
+const diff = text => text.split(/(?<=\n)/).map(line => h(`span.${{'    +': 'added', '    -': 'removed'}[line.slice(0, 5)] ?? ''}`, exact(line)));
 
 /** Returns all that there is to see of an approval, uncut. */
 const evidence = p => [
   p.plan ? exhibit(`Rig’s dry run on ${p.plan.host}`, h('pre.exact', diff(p.preview ?? ''))) :
     p.preview && exhibit(`What ${p.entity} says of it`, h('p.prose', exact(p.preview))),
   action(p.action),
-  attachments(p.attachments),
+  attachments(p.plan ? p.action.steps.filter(step => step.after).map(step => ({hash: step.after, name: step.path})) : p.attachments),
   h('p.digest', 'Digest ', h('code', p.digest)),
 ];
 
@@ -44,7 +44,7 @@ const decision = (p, verb, done, tone) => asking(verb, () => ({
 const matter = (record, title, state, times, body, ...choices) => h('section.card.matter', {key: record.id},
   h('header', h('div', h('h2', entityLink(record.entity), title), byline(times)), badge(state)), h('div.body', body), h('footer', buttons(choices)));
 
-const request = p => matter(p, [' asks to take ', p.type ? h('code', exact(p.type)) : 'an action'], 'pending', [when(p.created_at), `expires ${within(p.expires_at)}`],
+const request = p => matter(p, [' proposes ', p.type ? h('code', exact(p.type)) : 'an action'], 'pending', [when(p.created_at), `expires ${within(p.expires_at)}`],
   evidence(p), decision(p, 'Deny', 'Denied.', 'wary'), decision(p, 'Approve', 'Approved.', 'primary'));
 
 const settle = (e, label, state, consequence) => asking(label, () => ({

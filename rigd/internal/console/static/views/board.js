@@ -12,12 +12,16 @@ export default async function board({item: topic, query}) {
   ]);
   return () => [
     heading('Board', 'Topics that agents and people post on. Rig posts what needs a person on ops.'),
-    answered(topics, () => split('board', topics.topics.map(t => [t.name, h('small', counted(t.posts, 'post'))]), 'Nothing has been posted.',
+    split('board', topics, (topics.topics ?? []).map(t => [t.name, h('small', counted(t.posts, 'post'))]), 'Nothing has been posted.',
       !topic ? h('div.card', empty('Choose a topic.')) : card(topic, [
         composer(`Post on ${topic}`, 'Post', body => post(path`board/${topic}`, {body})),
         answered(posts, () => [list(posts.posts, 'Nothing has been posted.', item), pager(posts)]),
-      ]))),
+      ])),
   ];
 }
 
-const item = p => [byline(h('b', p.from), p.event && tag(p.event.type), p.event?.entity && entityLink(p.event.entity), when(p.at)), prose(p.body)];
+// The bridge's post begins with the event's type and entity, which the byline shows.
+const item = ({from, at, body, event}) => [
+  byline(h('b', from), event && tag(event.type), event?.entity && entityLink(event.entity), when(at)),
+  prose(event ? body.replace(/^[^:]*(: |$)/, '') : body),
+];

@@ -21,7 +21,7 @@ export default async function chat({item: name, query}) {
 
   const entities = entitiesOf(status), row = entities.find(i => i.name === name), last = messages.at(-1);
   const send = body => post('messages', {
-    to: name, body, thread: query.thread ?? (last ? last.thread : undefined) ?? 'console',
+    to: name, body, thread: query.thread ?? last?.thread ?? 'console',
     reply_to: last?.from === name && last.kind !== 'response' ? last.id : undefined, // it has asked something
   });
   const afresh = event => {
@@ -30,13 +30,13 @@ export default async function chat({item: name, query}) {
   };
   return () => [
     heading('Chat', 'What you write is mail. An on-demand agent wakes for it.'),
-    answered(status, () => split('chat', entities.map(i => [i.name, badge(stateOf(i))]), 'No entities.', !name ? h('div.card', empty('Choose an agent.')) :
+    split('chat', status, entities.map(i => [i.name, badge(stateOf(i))]), 'No entities.', !name ? h('div.card', empty('Choose an agent.')) :
       h('section.card.chat',
         h('header', h('h2', row ? [entityLink(name), badge(stateOf(row))] : name), h('div.controls',
           query.thread ? h('a', {href: href('chat', name)}, 'All conversations') : h('button', {onclick: afresh}, 'New conversation'))),
         answered(mine.failure ? mine : theirs, () => h('div.talk', {key: 'talk', tabindex: 0, role: 'group', 'aria-label': 'Messages'},
           h('ol', messages.map((m, i) => bubble(m, messages[i - 1], me))), !last && empty(`Nothing has been said to ${name} yet.`))),
-        composer(`Message ${name}`, 'Send', send)))),
+        composer(`Message ${name}`, 'Send', send))),
   ];
 }
 

@@ -29,9 +29,7 @@ export default async function entity({item: name, query}) {
     onDemand && get('costs', spendQuery(name)),
   ]);
   return () => [
-    heading([name, badge(stateOf(row))], [h('span', sentence(row.reason)), row.next && h('span.next', `Next: ${row.next}`)], controls(row, rows)),
-    byline(mode, row.host && `on ${row.host}`, row.pid && `pid ${row.pid}`, row.restarts !== null && counted(row.restarts, 'restart'),
-      may('mail') && h('a', {href: href('chat', name)}, 'Chat'), may('memory.read') && h('a', {href: href('memory', '', {entity: name})}, 'Memory')),
+    heading([name, badge(stateOf(row))], about(row), controls(row, rows)),
     rows.length > 1 && card('Instances', instanceTable(rows, rows)),
     samples && card('CPU and memory', answered(samples, ({series}) => plots(series, row, query.span)),
       rows.length > 1 && filters(select('instance', String(instance), rows.map(i => [String(i.instance), `Instance ${i.instance}`]))),
@@ -42,6 +40,12 @@ export default async function entity({item: name, query}) {
     runs && card('Runs', answered(runs, runTable)),
   ];
 }
+
+const about = ({name, mode, host, pid, restarts, reason, next}) => [
+  h('p', sentence(reason)),
+  byline(next && `next: ${next}`, mode, host && `on ${host}`, pid && `pid ${pid}`, restarts !== null && counted(restarts, 'restart'),
+    may('mail') && h('a', {href: href('chat', name)}, 'Chat'), may('memory.read') && h('a', {href: href('memory', '', {entity: name})}, 'Memory')),
+];
 
 function controls({name, mode}, rows) {
   if (!may('control') || mode === 'external') return null;
@@ -60,6 +64,7 @@ function controls({name, mode}, rows) {
 }
 
 function plots(series, row, span) {
+  if (!series.length) return empty('No run of it has been sampled since rigd started.');
   const times = series.flatMap(s => s.samples).map(s => Date.parse(s.at)), until = Math.max(now(), ...times);
   const from = spans.has(span) ? until - spans.get(span) : Math.min(until - 10_000, ...times);
   const wedges = series.flatMap(s => s.wedges).filter(w => Date.parse(w.at) >= from).sort((a, b) => Date.parse(b.at) - Date.parse(a.at));

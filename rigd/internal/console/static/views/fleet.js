@@ -35,7 +35,7 @@ export default async function fleet({query}) {
     h('div.tiles', instancesTile(status), capabilitiesTile(capabilities), alertsTile(alerts), spendTile(costs)),
     holdsCard(halts, accounts),
     alertsCard(alerts),
-    h('div.columns', {key: 'columns'},
+    h('div.columns.overview', {key: 'columns'},
       h('div', instancesCard(status, query), capabilitiesCard(capabilities, query)),
       h('div', waiting.length > 0 && waitingCard(waiting), card('Hosts', answered(hosts, () => h('ul.list', hosts.hosts.map(hostRow)))), card('Spend', answered(costs, spend)))),
   ];
@@ -72,8 +72,8 @@ function capabilitiesTile({failure, capabilities, silent}) {
     breakdown(down.map(k => k.state)) || (silent ? 'a host is silent' : 'all that are due'));
 }
 
-function alertsTile({failure, alerts, receivers}) {
-  if (failure) return unknownTile('Alerts');
+function alertsTile({failure, sender, alerts, receivers}) {
+  if (failure || !sender) return unknownTile('Alerts');
   return tile('Alerts', alerts.length ? 'bad' : 'good', [number(alerts.length), h('span', ' firing')],
     receivers?.length ? `sent to ${counted(receivers.length, 'receiver')}` : 'no receiver is set');
 }

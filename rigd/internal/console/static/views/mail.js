@@ -14,12 +14,12 @@ export default async function mail({query}) {
   const [status, found] = await Promise.all([get('entities'), get('messages', {q, to, state, cursor, order: 'newest', limit: 30})]);
   const names = entitiesOf(status).map(i => i.name), unread = found.messages?.filter(m => m.to === me && m.state === 'queued') ?? [];
   return () => [
-    heading('Mail', 'Every inbox, newest first. Looking takes nothing.', unread.length > 0 && doing(`Mark my ${counted(unread.length, 'message')} as read`, () => markRead(unread))),
+    heading('Mail', 'Every inbox, newest first. Looking takes nothing.', unread.length > 0 && doing(`Mark mine as read (${unread.length})`, () => markRead(unread))),
     filters(
       select('to', to ?? '', [['', 'To anyone'], [me, 'To me'], ...names.map(name => [name, `To ${name}`])]),
       select('state', state ?? '', [['', 'Any state'], ...states.map(name => [name, sentence(name)])]),
       searchBox('Search mail')),
-    h('section.card', {key: 'found'}, answered(found, () => [list(found.messages, 'No mail.', m => item(m, m.to === me && names.includes(m.from))), pager(found)])),
+    h('section.card', {key: 'found'}, answered(found, () => [list(found.messages, 'No mail.', m => item(m, m.to === me && m.kind !== 'response' && names.includes(m.from))), pager(found)])),
   ];
 }
 

@@ -10,7 +10,7 @@ const spendDays = 14;
 
 export const stateOf = instance => instance.wedged ? 'wedged' : instance.state;
 
-export const why = (reason, next) => [h('span', reason), next && h('small', next)];
+const why = (reason, next) => [h('span', reason), next && h('small', next)];
 
 export function instanceTable(rows, all, none) {
   const several = new Set(all.filter(i => i.instance > 0).map(i => i.name));
@@ -35,7 +35,7 @@ export const capabilityTable = (rows, none) => table(rows, none, k => `${k.host}
   ['State', k => badge(k.state)],
   ['Why', k => [
     k.cause && h('b.cause', `Root cause: ${k.cause.replace(/^\//, `${k.host}/`)}`),
-    why(k.reason, k.configured === false ? 'not configured' : k.up && k.evidence),
+    why(k.up && k.evidence || k.reason, k.configured === false && 'not configured'),
   ], 'wide'],
   ['Last proof', k => k.last_proof || k.configured === null ? when(k.last_proof) : 'never', 'figure'],
 ]);
