@@ -32,7 +32,7 @@ type TrackRecord struct {
 
 // TrackRecords returns those of some entities. A source that has had no work is left out.
 func (a *Agora) TrackRecords(ctx context.Context, entities []string) ([]TrackRecord, error) {
-	return store.Select(ctx, a.store, store.Current, store.SQL(`SELECT entity, source, max(id), max(at), max(took), max(failed), max(waiting) FROM (
+	records, err := store.Select(ctx, a.store, store.Current, store.SQL(`SELECT entity, source, max(id), max(at), max(took), max(failed), max(waiting) FROM (
 		SELECT entity, source, id, at, took, coalesce((SELECT id FROM messages WHERE id = failed AND +state = 'dead'),
 			(SELECT id FROM tasks WHERE id = failed AND +state = 'failed')) AS failed, NULL AS waiting FROM outcomes
 		UNION ALL SELECT entity, source, NULL, NULL, NULL, NULL, sent_at FROM challenges
@@ -41,6 +41,10 @@ func (a *Agora) TrackRecords(ctx context.Context, entities []string) ([]TrackRec
 		func(o *TrackRecord) []any {
 			return []any{&o.Entity, &o.Source, &o.ID, &o.At, &o.Took, &o.Failed, &o.Waiting}
 		})
+	for i := range records {
+		records[i].Took *= time.Millisecond
+	}
+	return records, err
 }
 
 // Challenge mails an entity a nonce to answer with. It sends nothing if the last is too recent, or can still be answered

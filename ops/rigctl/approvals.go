@@ -5,14 +5,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rig/rig/internal/term"
 	"github.com/rig/rig/rigd/client"
 )
 
@@ -73,20 +72,7 @@ func (a *app) printApproval(p client.Approval) {
 	}
 	var action bytes.Buffer
 	_ = json.Indent(&action, p.Action, "", "  ") // it came as JSON
-	a.fields("it says", p.Preview, "action", visible(action.String()))
-}
-
-// visible escapes the characters of some JSON that take no room on a screen.
-func visible(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.Is(unicode.Cf, r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	a.fields("it says", p.Preview, "action", term.Visible(action.String()))
 }
 
 func (a *app) approvalMoved(p client.Approval) { a.say("Approval %s: %s.", p.ID, standing(p)) }

@@ -1,0 +1,87 @@
+package alert
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/rigd/client"
+)
+
+// reporter is a fleet that has nothing but reports.
+type reporter struct{ Fleet }
+
+func (reporter) ReportSince(_ context.Context, since time.Time) (client.Report, error) {
+	return client.Report{Since: since, Until: time.Now()}, nil
+}
+
+func TestReportsLeaveNoGapThroughAFailureAndARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // its clock starts at midnight on 1 January
+		var spans []string
+		var saved []byte
+		var failure error
+		start := func() *Alerter {
+			a := &Alerter{Save: func(book []byte) { saved = book }}
+			if saved != nil && a.Load(saved) != nil {
+				t.Fatal("the saved book cannot be loaded")
+			}
+			a.Configure(configs.Notices{Report: &configs.Report{Cron: "0 8 * * *"}}, []Receiver{{"r", func(_ context.Context, n Notice) error {
+				if failure == nil {
+					spans = append(spans, n.Report.Since.UTC().Format("2.15")+"-"+n.Report.Until.UTC().Format("2.15"))
+				}
+				return failure
+			}}})
+			return a
+		}
+		run := func(a *Alerter, hours int) (failures int) {
+			for range hours {
+				failures += len(a.Deliver(t.Context(), reporter{}))
+				time.Sleep(time.Hour)
+			}
+			return failures
+		}
+		a := start()
+		run(a, 24)
+		if failure = errors.New("down"); run(a, 12) != 1 {
+			t.Error("a receiver's failure is not told exactly once")
+		}
+		failure = nil
+		run(a, 1)
+		time.Sleep(72 * time.Hour)
+		run(start(), 2)
+		if is := strings.Join(spans, " "); is != "1.00-1.08 1.08-2.12 2.12-5.13" {
+			t.Errorf("the reports were of %s", is)
+		}
+	})
+}
+
+func TestACommandThatHangsIsEndedWithItsChildren(t *testing.T) {
+	dir := t.TempDir()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	pipe := filepath.Join(dir, "pipe")
+	if err := exec.Command("mkfifo", pipe).Run(); err != nil {
+		t.Skip("there is no mkfifo")
+	}
+	ended := make(chan error)
+	go func() {
+		ended <- command(configs.Receiver{Command: []string{"sh", "-c", "sleep 600 > pipe & wait"}, Dir: configs.Path(dir)})(ctx, Notice{})
+	}()
+	held, err := os.Open(pipe) // it returns once the child has the other end, and reads empty once the child is gone
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	cancel()
+	if _, err := io.ReadAll(held); err != nil || <-ended == nil {
+		t.Errorf("it counts as delivered, or its child was not seen to end: %v", err)
+	}
+}
