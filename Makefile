@@ -58,6 +58,8 @@ test:
 	@[ -n "$(RACE)" ] || echo "Skipped: the race detector, which needs a C compiler."
 	@command -v "$(RQLITED)" >/dev/null || echo "Skipped: every test on rqlite and of a fleet, since rqlited is not on PATH and RQLITED does not name it."
 	@bwrap --unshare-all --ro-bind / / --proc /proc true 2>/dev/null || echo "Skipped: the sandbox, which needs bubblewrap and user namespaces."
+	@command -v promtool >/dev/null && command -v amtool >/dev/null || echo "Skipped: the alert rules, which need Prometheus and Alertmanager."
+	@command -v chromium >/dev/null || echo "Skipped: the console in a browser, which needs Chromium."
 	@[ "$$RIG_TEST_FLEET" != skip ] || echo "Skipped: every test on rqlite and of a fleet, since RIG_TEST_FLEET is skip."
 	@echo 'Skipped: the tests on the real Claude Code and Codex, which "make test-agents" runs.'
 

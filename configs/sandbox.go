@@ -51,6 +51,7 @@ type Sources struct {
 // Private returns what sandboxes must not see. others are entities of the fleet that the file does not declare.
 func (c *Config) Private(others ...Entity) Private {
 	p := Private{DataDir: c.DataDir, Secrets: []Path{c.Fleet.SecretFile, Path(ContextsFile())}, Sources: c.Sources}
+	p.Secrets = append(p.Secrets, c.Alerts.Notices.Files()...)
 	if c.TLS != nil {
 		p.Secrets = append(p.Secrets, c.TLS.KeyFile)
 	}

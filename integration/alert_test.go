@@ -123,7 +123,7 @@ func TestAnAlertIsRepeatedUntilAcknowledgedAndOutlastsARestart(t *testing.T) {
 		t.Error("what follows from another alert has one of its own")
 	}
 	contains(t, h.ctl("alerts", "ack", h.alert("capability_down", "ada").ID), "Acknowledged 1 alert.")
-	h.fails("alerts ack nothing", "no alert")
+	h.fails("rigctl alerts ack nothing", "no alert")
 	h.end(syscall.SIGKILL)
 	h.start()
 	// Bob's repeats are the clock.
@@ -170,7 +170,7 @@ func TestWhatWaitsTooLongOrCannotRunIsASymptom(t *testing.T) {
 	h := startHost(t, `
 alerts: {mail_age: 100ms, task_age: 100ms, approval_age: 100ms}
 entities:
-  - {name: ada, mode: external, policy: {mode: gated}}
+  - {name: ada, mode: external, policy: {mode: propose}}
   - {name: resting, command: [puppet]}
   - {name: broken, command: "exit 1", restart: {cooldown: 0s, limit: 0}, capabilities: [{name: fetch, within: 1h}]}
   - {name: stuck, command: [sleep, "600"], wedge: {grace: 0s, silent_for: 500ms, action: report}}`)

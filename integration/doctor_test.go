@@ -56,7 +56,7 @@ func TestTheDoctorLooksWithTheDaemonsEyes(t *testing.T) {
 	})
 	h.start()
 	h.diagnoses(0, "ok daemon alpha", "ok programs", "ok config", "ok commands", "ok descriptors", "ok quorum",
-		"warn isolation alpha: ada can read the owner token", "warn files alpha: secrets are open to every user in "+h.path("key"), "warn backups : no backups")
+		"warn isolation alpha: ada can read the owner token", "warn files alpha: secrets are open to every user in "+h.path("key"), "warn backups : no backups", "warn alerts : Rig sends alerts to nobody")
 
 	h.configure(`entities: [{name: ada, command: [only-here]}, {name: bob, command: "only-here --fast"}, {name: cy, command: [puppet], secrets: {KEY: gone.txt}}]`)
 	h.diagnoses(0, "warn config alpha: the file has changes that are not in force")

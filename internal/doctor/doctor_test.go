@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/configs"
+	"github.com/rig/rig/rigd/client"
 )
 
 // expect takes each finding as its status, a space, and a part of its detail.
@@ -178,4 +179,11 @@ func TestTheFleetIsJudged(t *testing.T) {
 	expect(t, slices.Concat(Clocks(hosts[:2], time.Second), Versions(hosts[:2]), Backups(hosts[:2])), "ok", "ok", "warn no backups")
 	expect(t, Clocks(hosts, time.Second), "warn c is 2s ahead of that of a", "fail d is 1m behind", "unknown e has not been measured")
 	expect(t, slices.Concat(Versions(hosts), Backups(hosts)), "warn v1 (a, b), v2 (c, d, e)", "ok scheduled on c")
+}
+
+func TestAlertsThatReachNobodyAreFound(t *testing.T) {
+	working, broken := client.Receiver{Name: "command 1"}, client.Receiver{Name: "webhook 2", Failure: "HTTP status 404"}
+	expect(t, slices.Concat(Alerts(client.Alerts{}, false), Alerts(client.Alerts{}, true)), "warn to nobody", "ok heartbeat")
+	expect(t, Alerts(client.Alerts{Receivers: []client.Receiver{working}}, false), "ok receivers: 1")
+	expect(t, Alerts(client.Alerts{Receivers: []client.Receiver{working, broken}}, true), "fail webhook 2 failed: HTTP status 404")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/unit"
+	"github.com/rig/rig/rigd/client"
 )
 
 // brokenSkew is the difference between clocks at which claims and approvals visibly expire too soon or too late.
@@ -125,4 +126,20 @@ func Backups(hosts []Host) []Finding {
 		r.add(Warn, `no backups are scheduled, so memory and mail are not safe from a lost disk or a mistake; add "backup:" to the configuration`)
 	}
 	return r.or("scheduled on %s", listed(making))
+}
+
+// Alerts judges whether anybody would hear of trouble. An outside watcher is not known to the fleet.
+func Alerts(list client.Alerts, heartbeat bool) []Finding {
+	r := report{check: "alerts"}
+	for _, receiver := range list.Receivers {
+		if receiver.Failure != "" {
+			r.add(Fail, "the last delivery to %s failed: %s; check that entry of alerts.to on %s", receiver.Name, receiver.Failure, list.Sender)
+		}
+	}
+	if len(list.Receivers) > 0 {
+		return r.or("receivers: %d, of which none is known to fail", len(list.Receivers))
+	} else if !heartbeat {
+		r.add(Warn, `Rig sends alerts to nobody; add a receiver to alerts.to, unless Prometheus or "rigctl watch" looks on`)
+	}
+	return r.or("there is a heartbeat, and no receiver")
 }

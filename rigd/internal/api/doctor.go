@@ -52,19 +52,20 @@ func (a *API) examine(ctx context.Context) ([]client.Finding, error) {
 	}
 	findings := doctor.Of(standing.Host, a.Doctor.Examine(ctx, standing))
 	if !callerOf(ctx).forwarded {
-		findings = append(findings, a.compareHosts()...)
+		findings = append(findings, a.compareHosts(ctx)...)
 	}
 	return convert(findings, func(f doctor.Finding) client.Finding { return client.Finding(f) }), nil
 }
 
 // compareHosts makes the checks that need no more than the store and gossip have told this host.
-func (a *API) compareHosts() []doctor.Finding {
+func (a *API) compareHosts(ctx context.Context) []doctor.Finding {
 	config := a.Roster.Config()
 	hosts := []doctor.Host{{Name: config.Host, Version: release.Version(), BacksUp: config.Backup != nil}}
 	for _, h := range a.Fleet.Others() {
 		hosts = append(hosts, doctor.Host{Name: h.Name, Version: h.Version, BacksUp: h.BacksUp, Skew: a.Fleet.Peer(h).Skew})
 	}
-	return slices.Concat(doctor.Clocks(hosts, fleet.MaxSkew), doctor.Versions(hosts), doctor.Backups(hosts))
+	alerts, _ := a.sender(ctx)
+	return slices.Concat(doctor.Clocks(hosts, fleet.MaxSkew), doctor.Versions(hosts), doctor.Backups(hosts), doctor.Alerts(alerts, config.Alerts.Notices.Heartbeat != nil))
 }
 
 func (a *API) examineOther(ctx context.Context, h fleet.Host) []client.Finding {
