@@ -64,6 +64,94 @@ components:
       required:
         - accounts
       type: object
+    Acknowledgement:
+      additionalProperties: false
+      properties:
+        ids:
+          description: "Default: all that fire now."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      type: object
+    Alert:
+      additionalProperties: false
+      properties:
+        acknowledged_by:
+          description: It is not repeated, and its recovery is still told.
+          type: string
+        because:
+          description: What it follows from, if that is known. It then starts no alert of its own.
+          type: string
+        entity:
+          type: string
+        host:
+          type: string
+        id:
+          description: The same for as long as the same thing is wrong.
+          type: string
+        kind:
+          description: Such as capability_down or host_down.
+          type: string
+        notified_at:
+          description: When a receiver last took it.
+          format: date-time
+          type:
+            - string
+            - "null"
+        silenced_by:
+          description: The id of a silence that matches it.
+          type: string
+        since:
+          format: date-time
+          type: string
+        subject:
+          description: A capability, a queue, an account or a schedule, if the kind has one.
+          type: string
+        summary:
+          type: string
+      required:
+        - since
+        - notified_at
+        - id
+        - kind
+        - summary
+      type: object
+    Alerts:
+      additionalProperties: false
+      properties:
+        alerts:
+          items:
+            $ref: "#/components/schemas/Alert"
+          type:
+            - array
+            - "null"
+        receivers:
+          items:
+            $ref: "#/components/schemas/Receiver"
+          type:
+            - array
+            - "null"
+        reported_at:
+          description: Where the next scheduled report starts.
+          format: date-time
+          type: string
+        sender:
+          description: The host that keeps and sends them now.
+          type: string
+        silences:
+          items:
+            $ref: "#/components/schemas/Silence"
+          type:
+            - array
+            - "null"
+      required:
+        - alerts
+        - silences
+        - sender
+        - receivers
+      type: object
     Application:
       additionalProperties: false
       properties:
@@ -208,6 +296,58 @@ components:
         - head
         - problems
       type: object
+    Backup:
+      additionalProperties: false
+      properties:
+        at:
+          description: It has every write that was acknowledged before then, unless it is stale.
+          format: date-time
+          type: string
+        bytes:
+          description: Of the store, before compression.
+          format: int64
+          type: integer
+        file:
+          type: string
+        format:
+          format: int64
+          type: integer
+        host:
+          type: string
+        last_event:
+          format: date-time
+          type: string
+        ledger_head:
+          description: SEQ:HASH
+          type: string
+        ledger_problems:
+          description: Entries that were edited or are missing, up to 100.
+          format: int64
+          type: integer
+        sha256:
+          description: Likewise.
+          type: string
+        stale:
+          type: boolean
+        store:
+          description: The id of the store's generation.
+          type: string
+        version:
+          description: Of the Rig that made it.
+          type: string
+      required:
+        - file
+        - format
+        - at
+        - host
+        - version
+        - store
+        - stale
+        - ledger_head
+        - ledger_problems
+        - bytes
+        - sha256
+      type: object
     BadLine:
       additionalProperties: false
       properties:
@@ -300,11 +440,25 @@ components:
     Capability:
       additionalProperties: false
       properties:
+        blocked:
+          description: Its cause is due, and so is alerted on in its place.
+          type: boolean
+        cause:
+          description: "In the same form: the root cause, if this is down and one that it depends on is down or paused."
+          type: string
+        configured:
+          description: Its command, secrets and endpoint are present. Null while its host is silent.
+          type:
+            - boolean
+            - "null"
         due:
-          description: False only while the entity is stopped on purpose.
+          description: False only while its entity is stopped on purpose, or no work that would prove it is overdue.
           type: boolean
         entity:
           description: Empty for the host's own.
+          type: string
+        evidence:
+          description: What the last proof was.
           type: string
         host:
           type: string
@@ -315,13 +469,39 @@ components:
             - "null"
         name:
           type: string
+        needs:
+          description: The capabilities that it depends on, each as ENTITY/NAME, or /NAME for its host's.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         probed:
           description: Rig proves it; otherwise the agent reports proof.
           type: boolean
         reason:
           type: string
+        source:
+          description: Where its proof comes from.
+          enum:
+            - agent
+            - probe
+            - challenge
+            - schedule
+            - work
+            - host
+          type: string
+        state:
+          enum:
+            - unproven
+            - proven
+            - failing
+            - stale
+            - idle
+            - paused
+          type: string
         up:
-          description: The last proof is younger than within.
+          description: The state is proven.
           type: boolean
         within:
           type: string
@@ -329,8 +509,12 @@ components:
         - host
         - entity
         - name
+        - state
         - up
         - due
+        - configured
+        - source
+        - blocked
         - within
         - probed
         - last_proof
@@ -512,6 +696,31 @@ components:
           type: boolean
       required:
         - alone
+      type: object
+    Diagnosis:
+      additionalProperties: false
+      properties:
+        findings:
+          items:
+            $ref: "#/components/schemas/Finding"
+          type:
+            - array
+            - "null"
+        host:
+          description: The host that answered.
+          type: string
+        time:
+          description: On its clock, as it answered.
+          format: date-time
+          type: string
+        version:
+          description: Of its rigd.
+          type: string
+      required:
+        - findings
+        - host
+        - version
+        - time
       type: object
     Difference:
       additionalProperties: false
@@ -844,6 +1053,31 @@ components:
       required:
         - claim
       type: object
+    Finding:
+      additionalProperties: false
+      properties:
+        check:
+          type: string
+        detail:
+          type: string
+        host:
+          description: Empty unless it is about one host.
+          type: string
+        remedy:
+          type: string
+        status:
+          enum:
+            - ok
+            - warn
+            - fail
+            - unknown
+          type: string
+      required:
+        - host
+        - check
+        - status
+        - detail
+      type: object
     Fleet:
       additionalProperties: false
       properties:
@@ -1167,6 +1401,28 @@ components:
         - refused
         - problems
       type: object
+    Incidents:
+      additionalProperties: false
+      properties:
+        crashes:
+          description: Runs that failed or could not start, other than by a wedge.
+          format: int64
+          type: integer
+        lost_capabilities:
+          format: int64
+          type: integer
+        quarantines:
+          format: int64
+          type: integer
+        wedges:
+          format: int64
+          type: integer
+      required:
+        - crashes
+        - wedges
+        - quarantines
+        - lost_capabilities
+      type: object
     Instance:
       additionalProperties: false
       properties:
@@ -1252,6 +1508,9 @@ components:
             - stopped
             - unknown
           type: string
+        wedged:
+          description: It runs, and a wedge rule that only reports holds.
+          type: boolean
       required:
         - name
         - instance
@@ -1460,6 +1719,25 @@ components:
         - subject
         - digest
         - hash
+      type: object
+    Link:
+      additionalProperties: false
+      properties:
+        expires_at:
+          format: date-time
+          type: string
+        name:
+          type: string
+        role:
+          type: string
+        url:
+          description: It holds the secret, and is shown once.
+          type: string
+      required:
+        - url
+        - name
+        - role
+        - expires_at
       type: object
     Lock:
       additionalProperties: false
@@ -1806,6 +2084,13 @@ components:
           description: "Default: 1h. At most 7d."
           type: string
       type: object
+    NewLink:
+      additionalProperties: false
+      properties:
+        url:
+          description: "Where the browser reaches this host. Default: the first of console.urls, or else the address that was called."
+          type: string
+      type: object
     NewLock:
       additionalProperties: false
       properties:
@@ -1978,6 +2263,25 @@ components:
           type: string
       required:
         - name
+      type: object
+    NewSilence:
+      additionalProperties: false
+      properties:
+        entity:
+          type: string
+        for:
+          description: At most 30 days.
+          type: string
+        host:
+          type: string
+        kind:
+          type: string
+        reason:
+          type: string
+        subject:
+          type: string
+      required:
+        - for
       type: object
     NewTask:
       additionalProperties: false
@@ -2250,6 +2554,16 @@ components:
         - waiting
         - resumes
       type: object
+    Proof:
+      additionalProperties: false
+      properties:
+        evidence:
+          description: What was done, in at most 500 bytes.
+          type: string
+        failure:
+          description: "In place of a proof: why it does not work. The gauge falls at once."
+          type: string
+      type: object
     Proposal:
       additionalProperties: false
       properties:
@@ -2275,6 +2589,25 @@ components:
           type: boolean
       required:
         - action
+      type: object
+    Question:
+      additionalProperties: false
+      properties:
+        about:
+          description: The action's type, or the effect's operation, in the agent's own words.
+          type: string
+        entity:
+          type: string
+        id:
+          type: string
+        since:
+          format: date-time
+          type: string
+      required:
+        - id
+        - entity
+        - about
+        - since
       type: object
     Queue:
       additionalProperties: false
@@ -2335,6 +2668,18 @@ components:
             - "null"
       required:
         - receipts
+      type: object
+    Receiver:
+      additionalProperties: false
+      properties:
+        failure:
+          description: Why the last delivery failed, if none has succeeded since.
+          type: string
+        name:
+          description: Its kind and its number, since its address may be secret.
+          type: string
+      required:
+        - name
       type: object
     Redemption:
       additionalProperties: false
@@ -2411,6 +2756,57 @@ components:
           type: string
       required:
         - claim
+      type: object
+    Report:
+      additionalProperties: false
+      properties:
+        approvals:
+          description: The 20 oldest that are pending, of the entities whose actions the caller may see.
+          items:
+            $ref: "#/components/schemas/Question"
+          type:
+            - array
+            - "null"
+        effects:
+          description: Likewise, of the effects whose outcome is unknown.
+          items:
+            $ref: "#/components/schemas/Question"
+          type:
+            - array
+            - "null"
+        entities:
+          description: Those with anything to count, by name. The hosts' own capabilities are under the empty name.
+          items:
+            $ref: "#/components/schemas/Tally"
+          type:
+            - array
+            - "null"
+        gaps:
+          description: What could not be counted, and why. Empty if the report is whole.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        journal:
+          description: "Only between hosts: the identity of the journal that was counted."
+          type: string
+        since:
+          format: date-time
+          type: string
+        total:
+          $ref: "#/components/schemas/Tally"
+        until:
+          format: date-time
+          type: string
+      required:
+        - since
+        - until
+        - total
+        - entities
+        - approvals
+        - effects
+        - gaps
       type: object
     Reservation:
       additionalProperties: false
@@ -2552,6 +2948,48 @@ components:
       required:
         - runs
       type: object
+    Sample:
+      additionalProperties: false
+      properties:
+        after_gap:
+          description: Nothing was sampled for a while before it, or it is the first of a run.
+          type: boolean
+        at:
+          format: date-time
+          type: string
+        cpu_percent:
+          description: Of one core, for the whole tree. Null in the first sample of a run.
+          format: double
+          type:
+            - number
+            - "null"
+        rss_bytes:
+          format: int64
+          type: integer
+      required:
+        - at
+        - cpu_percent
+        - rss_bytes
+      type: object
+    Samples:
+      additionalProperties: false
+      properties:
+        series:
+          items:
+            $ref: "#/components/schemas/Series"
+          type:
+            - array
+            - "null"
+        silent:
+          description: The hosts that did not answer, whose items are missing.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - series
+      type: object
     Schedule:
       additionalProperties: false
       properties:
@@ -2653,6 +3091,57 @@ components:
       required:
         - id
       type: object
+    Series:
+      additionalProperties: false
+      properties:
+        host:
+          type: string
+        samples:
+          description: The last 120, then one a minute for two hours, then one in twelve minutes for a day.
+          items:
+            $ref: "#/components/schemas/Sample"
+          type:
+            - array
+            - "null"
+        wedges:
+          description: The last 32.
+          items:
+            $ref: "#/components/schemas/Wedge"
+          type:
+            - array
+            - "null"
+      required:
+        - host
+        - samples
+        - wedges
+      type: object
+    Session:
+      additionalProperties: false
+      properties:
+        expires_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        grants:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        host:
+          type: string
+        name:
+          type: string
+        role:
+          type: string
+      required:
+        - name
+        - role
+        - host
+        - grants
+        - expires_at
+      type: object
     Settlement:
       additionalProperties: false
       properties:
@@ -2674,6 +3163,44 @@ components:
       required:
         - name
         - value
+      type: object
+    SignedOut:
+      additionalProperties: false
+      properties:
+        sessions:
+          format: int64
+          type: integer
+      required:
+        - sessions
+      type: object
+    Silence:
+      additionalProperties: false
+      properties:
+        by:
+          type: string
+        entity:
+          type: string
+        for:
+          description: At most 30 days.
+          type: string
+        host:
+          type: string
+        id:
+          type: string
+        kind:
+          type: string
+        reason:
+          type: string
+        subject:
+          type: string
+        until:
+          format: date-time
+          type: string
+      required:
+        - id
+        - by
+        - until
+        - for
       type: object
     Spec:
       additionalProperties: false
@@ -2956,6 +3483,90 @@ components:
             - "null"
       required:
         - subscriptions
+      type: object
+    Symptom:
+      additionalProperties: false
+      properties:
+        because:
+          description: What it follows from, if that is known. It then starts no alert of its own.
+          type: string
+        entity:
+          type: string
+        host:
+          type: string
+        id:
+          description: The same for as long as the same thing is wrong.
+          type: string
+        kind:
+          description: Such as capability_down or host_down.
+          type: string
+        subject:
+          description: A capability, a queue, an account or a schedule, if the kind has one.
+          type: string
+        summary:
+          type: string
+      required:
+        - id
+        - kind
+        - summary
+      type: object
+    Symptoms:
+      additionalProperties: false
+      properties:
+        symptoms:
+          items:
+            $ref: "#/components/schemas/Symptom"
+          type:
+            - array
+            - "null"
+      required:
+        - symptoms
+      type: object
+    Tally:
+      additionalProperties: false
+      properties:
+        incidents:
+          $ref: "#/components/schemas/Incidents"
+        name:
+          type: string
+        work:
+          $ref: "#/components/schemas/Work"
+          description: Null if the shared store could not be read.
+      required:
+        - name
+        - work
+        - incidents
+      type: object
+    TargetGroup:
+      additionalProperties: false
+      properties:
+        labels:
+          $ref: "#/components/schemas/TargetLabels"
+        targets:
+          description: The one address at which to scrape it.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - targets
+        - labels
+      type: object
+    TargetLabels:
+      additionalProperties: false
+      properties:
+        __scheme__:
+          enum:
+            - http
+            - https
+          type: string
+        instance:
+          description: The host's name.
+          type: string
+      required:
+        - instance
+        - __scheme__
       type: object
     Task:
       additionalProperties: false
@@ -3442,6 +4053,90 @@ components:
         reason:
           type: string
       type: object
+    Wedge:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        reason:
+          type: string
+        rule:
+          enum:
+            - cpu
+            - rss
+            - silent
+            - frozen
+            - probe
+          type: string
+      required:
+        - at
+        - rule
+        - reason
+      type: object
+    Work:
+      additionalProperties: false
+      properties:
+        dead_letters:
+          format: int64
+          type: integer
+        failed_jobs:
+          description: Failed, stalled, timed out or lost.
+          format: int64
+          type: integer
+        failed_tasks:
+          format: int64
+          type: integer
+        jobs:
+          description: That succeeded.
+          format: int64
+          type: integer
+        mail:
+          description: Messages that were handled.
+          format: int64
+          type: integer
+        pending_approvals:
+          description: Now, however old.
+          format: int64
+          type: integer
+        refused_jobs:
+          description: Rate limited, in need of a login, or over budget.
+          format: int64
+          type: integer
+        schedules:
+          description: Times that one fired.
+          format: int64
+          type: integer
+        settled:
+          additionalProperties:
+            format: double
+            type: number
+          description: What agents have themselves settled against budgets, by unit.
+          type: object
+        spend:
+          $ref: "#/components/schemas/Spend"
+          description: Of the jobs that ended.
+        tasks:
+          description: That were done.
+          format: int64
+          type: integer
+        unknown_effects:
+          description: Likewise.
+          format: int64
+          type: integer
+      required:
+        - jobs
+        - tasks
+        - mail
+        - schedules
+        - failed_jobs
+        - refused_jobs
+        - failed_tasks
+        - dead_letters
+        - spend
+        - pending_approvals
+        - unknown_effects
+      type: object
   securitySchemes:
     token:
       scheme: bearer
@@ -3582,6 +4277,61 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Let a held account try again at once
+  /v1/alerts:
+    get:
+      operationId: alerts
+      parameters:
+        - description: Also list the silences that have ended in the last day.
+          explode: false
+          in: query
+          name: ended
+          schema:
+            description: Also list the silences that have ended in the last day.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Alerts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the alerts that fire, and the silences
+  /v1/alerts/ack:
+    post:
+      operationId: acknowledgeAlerts
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Acknowledgement"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Alerts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Stop the repeats of some alerts, or of all
   /v1/approvals:
     get:
       operationId: approvals
@@ -3973,6 +4723,49 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Follow the ledger's chain, and name each entry that was edited or is missing
+  /v1/backup:
+    get:
+      operationId: download-backup
+      parameters:
+        - description: Copy this host's own replica, which needs no quorum and may lack recent writes.
+          explode: false
+          in: query
+          name: stale
+          schema:
+            description: Copy this host's own replica, which needs no quorum and may lack recent writes.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/gzip:
+              schema:
+                contentMediaType: application/octet-stream
+                format: binary
+                type: string
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make a backup of the shared store, and stream it
+    post:
+      operationId: back-up
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Backup"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: "Make a backup now as the schedule would: in backup.dir, and handed to backup.command"
   /v1/beat:
     post:
       operationId: beat
@@ -4209,7 +5002,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
-      summary: List capabilities, with the age of their proofs
+      summary: List capabilities, with their states, evidence and root causes
   /v1/capabilities/{name}/proof:
     post:
       operationId: prove
@@ -4225,6 +5018,12 @@ paths:
           required: true
           schema:
             type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Proof"
+        required: true
       responses:
         "200":
           content:
@@ -4238,7 +5037,70 @@ paths:
               schema:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
-      summary: Report proof, from the entity that declares the capability
+      summary: Report proof or a failure, from the entity that declares the capability
+  /v1/console/links:
+    post:
+      operationId: console-link
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewLink"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Link"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make a link that signs a browser in once, as the caller; people only
+  /v1/console/session:
+    delete:
+      operationId: sign-out
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SignedOut"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: End the calling session, or all that the calling token has opened on this host
+    get:
+      operationId: session
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Session"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Say who the caller is, and what it may do
   /v1/costs:
     get:
       operationId: costs
@@ -4303,6 +5165,44 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Sum what jobs have cost, by entity, account or day
+  /v1/discovery:
+    get:
+      operationId: discovery
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/TargetGroup"
+                type:
+                  - array
+                  - "null"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the hosts for Prometheus's HTTP service discovery
+  /v1/doctor:
+    get:
+      operationId: doctor
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Diagnosis"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Check what commonly goes wrong, on every host
   /v1/effects:
     get:
       operationId: effects
@@ -4765,6 +5665,38 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: List an entity's runs, newest first
+  /v1/entities/{name}/samples:
+    get:
+      operationId: samples
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+        - description: "Numbered from 0. Default: 0."
+          explode: false
+          in: query
+          name: instance
+          schema:
+            description: "Numbered from 0. Default: 0."
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Samples"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Get the last day of an instance's CPU and memory, with its wedges
   /v1/entities/{name}/start:
     post:
       operationId: start
@@ -6748,6 +7680,32 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Read the configuration again; a bad one changes nothing
+  /v1/report:
+    get:
+      operationId: report-since
+      parameters:
+        - description: "Default: 24 hours ago."
+          explode: false
+          in: query
+          name: since
+          schema:
+            description: "Default: 24 hours ago."
+            format: date-time
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Report"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Count work done, failures and spend since a time, and what waits for a person
   /v1/reservations:
     get:
       operationId: reservations
@@ -7058,6 +8016,59 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Stop every agent, and then the daemon
+  /v1/silences:
+    post:
+      operationId: silence
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewSilence"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Silence"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Keep the alerts that match from being sent, for a time
+  /v1/silences/{id}:
+    delete:
+      operationId: unsilence
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: End a silence
   /v1/specs:
     get:
       operationId: specs
@@ -7250,6 +8261,23 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Have each later post of a topic come as mail
+  /v1/symptoms:
+    get:
+      operationId: symptoms
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Symptoms"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Look at the whole fleet, and list what is wrong now
   /v1/tasks:
     get:
       operationId: tasks
