@@ -33,7 +33,7 @@ type TrackRecord struct {
 // TrackRecords returns those of some entities. A source that has had no work is left out.
 func (a *Agora) TrackRecords(ctx context.Context, entities []string) ([]TrackRecord, error) {
 	records, err := store.Select(ctx, a.store, store.Current, store.SQL(`SELECT entity, source, max(id), max(at), max(took), max(failed), max(waiting) FROM (
-		SELECT entity, source, id, at, took, coalesce((SELECT id FROM messages WHERE id = failed AND +state = 'dead'),
+		SELECT entity, source, id, at, took, coalesce((SELECT id FROM messages WHERE id = failed AND +state IN ('dead', 'expired')),
 			(SELECT id FROM tasks WHERE id = failed AND +state = 'failed')) AS failed, NULL AS waiting FROM outcomes
 		UNION ALL SELECT entity, source, NULL, NULL, NULL, NULL, sent_at FROM challenges
 		UNION ALL SELECT name, 'mail', NULL, NULL, NULL, NULL, `+waitingSince("name")+` FROM inboxes) WHERE`).

@@ -49,6 +49,17 @@ func TestADeadLetterStandsAgainstItsInboxUntilItIsDealtWith(t *testing.T) {
 	})
 }
 
+func TestMailThatExpiresUnreadStandsAgainstItsInbox(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		id := f.send(agora.Letter{Body: "brief", ExpiresIn: time.Minute})
+		f.after(time.Hour)
+		f.same(id, f.record("bob", "mail").Failed)
+		f.send(agora.Letter{Body: "next"})
+		f.must(f.ack(f.receive(agora.Pickup{}, "next/1")[0]))
+		f.same("", f.record("bob", "mail").Failed)
+	})
+}
+
 func TestATaskWaitsFromWhenItCouldBeClaimed(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		first := f.add("ann", agora.NewTask{})

@@ -1,10 +1,12 @@
 package agora
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
@@ -29,6 +31,17 @@ func (a *Agora) PassOn(ctx context.Context, caller grant.Holder, wait time.Durat
 		return err
 	}
 	return a.markHandled(context.WithoutCancel(ctx), m) // or a relay that is stopped now would send it again
+}
+
+// MarkHandled closes mail that waits, without taking it or any other.
+func (a *Agora) MarkHandled(ctx context.Context, caller grant.Holder, id string) error {
+	m, err := a.Message(ctx, caller, id)
+	if err = cmp.Or(err, caller.Require(grant.Inbox, m.To)); err != nil || m.State == "handled" {
+		return err
+	} else if m.State != "queued" {
+		return fault.Conflict.Errorf("message %s is %s, and only mail that is queued can be marked as handled", id, m.State)
+	}
+	return a.markHandled(ctx, m)
 }
 
 // markHandled closes mail for which nobody holds a receipt.

@@ -199,6 +199,8 @@ func watchTables() []string {
 			done("new.recipient", "'mail'", queued) + done("new.recipient", scheduled, queued) + ` END`,
 		`CREATE TRIGGER message_failed AFTER UPDATE OF state ON messages WHEN new.state = 'dead' AND new.recipient NOT GLOB '@*' BEGIN ` +
 			failed("new.recipient", "'mail'") + failed("new.recipient", scheduled) + ` END`,
+		`CREATE TRIGGER message_missed AFTER UPDATE OF state ON messages WHEN new.state = 'expired' AND new.about NOT GLOB 'challenge/*' AND new.recipient NOT GLOB '@*' BEGIN ` +
+			failed("new.recipient", "'mail'") + ` END`,
 		`CREATE TRIGGER task_done AFTER UPDATE OF state ON tasks WHEN new.state = 'done' BEGIN ` + done("new.creator", scheduled, "new.created_at") + ` END`,
 		`CREATE TRIGGER task_failed AFTER UPDATE OF state ON tasks WHEN new.state = 'failed' BEGIN ` + failed("new.creator", scheduled) + ` END`,
 

@@ -24,7 +24,7 @@ type Alerts struct {
 	Notices     Notices  `yaml:",inline"`
 	MailAge     Duration `yaml:"mail_age" off:"true" min:"100ms" doc:"How long an entity's mail may wait. Default: 1h."`
 	TaskAge     Duration `yaml:"task_age" off:"true" min:"100ms" doc:"How long a task may wait to be claimed. Default: 1h."`
-	ApprovalAge Duration `yaml:"approval_age" off:"true" min:"100ms" doc:"How long an approval may wait for a person. Default: 4h."`
+	ApprovalAge Duration `yaml:"approval_age" off:"true" min:"100ms" doc:"How long an approval may wait for a person. Default: 30m."`
 }
 
 // Notices says who is told what, and when. It is the same for rigd and for rigctl watch.
@@ -68,7 +68,7 @@ type Report struct {
 func defaultAlerts() Alerts {
 	return Alerts{
 		Notices: Notices{Every: Duration(15 * time.Second), For: Duration(time.Minute), Group: Duration(time.Minute), Repeat: Duration(time.Hour)},
-		MailAge: Duration(time.Hour), TaskAge: Duration(time.Hour), ApprovalAge: Duration(4 * time.Hour),
+		MailAge: Duration(time.Hour), TaskAge: Duration(time.Hour), ApprovalAge: Duration(30 * time.Minute),
 	}
 }
 

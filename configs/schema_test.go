@@ -99,6 +99,7 @@ func TestTheManualNamesEveryKey(t *testing.T) {
 	pages := map[reflect.Type]string{
 		reflect.TypeFor[Config](): "configuration", reflect.TypeFor[Console](): "console", reflect.TypeFor[Telegram](): "telegram", reflect.TypeFor[Backup](): "backup",
 		reflect.TypeFor[Alerts](): "alerts", reflect.TypeFor[Watch](): "alerts", reflect.TypeFor[Capability](): "gauges",
+		reflect.TypeFor[Probe](): "configuration",
 	}
 	var walk func(of reflect.Type, page string)
 	walk = func(of reflect.Type, page string) {

@@ -246,6 +246,14 @@ func (c *Config) Doubts() (doubts []string) {
 				doubts = append(doubts, fmt.Sprintf("the account %q of %s has no max_runs%s", name, e.Name, suggestion))
 			}
 		}
+		for _, capability := range e.Capabilities {
+			for _, need := range capability.NeedsOf(e.Name) {
+				entity, _, _ := strings.Cut(need, "/")
+				if entity != "" && c.Fleet.Listen == "" && !slices.ContainsFunc(c.Entities, func(e Entity) bool { return e.Name == entity }) {
+					doubts = append(doubts, fmt.Sprintf("%s/%s needs %s, and this file has no entity %s", e.Name, capability.Name, need, entity))
+				}
+			}
+		}
 		if e.Driven() && e.Process.Sandbox == nil && e.Process.User == "" && c.DataDir.Within(e.Process.Dir) {
 			doubts = append(doubts, e.Name+" can read the owner token without a prompt, since that is below its dir; give it another, a user or a sandbox")
 		}

@@ -74,6 +74,7 @@ func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 		{"POST /v1/memories/erase", "", `{"entity": "bob"}`, "owner", ":bob"},
 		{"POST /v1/messages", "", `{"to": "bob", "body": "x"}`, people + " ada", "mail:bob"},
 		{"GET /v1/messages/{id}", "", "", people, "inbox:bob"},
+		{"POST /v1/messages/{id}/handled", "", "", people, "inbox:bob"},
 		{"POST /v1/messages/{id}/requeue", "", "", people, "inbox:bob"},
 		{"DELETE /v1/messages/{id}", "", "", people, "inbox:bob"},
 		{"GET /v1/inbox", "?entity=bob", "", people, "inbox:bob"},

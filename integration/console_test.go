@@ -90,6 +90,8 @@ func TestALinkWorksOnceAndItsSecretIsKeptNowhere(t *testing.T) {
 	for _, route := range []string{"POST /v1/console/links", "GET /v1/tokens", "POST /v1/fleet/invite"} { // each would outlast the session
 		h.send(sessions[0], route, "").is(t, 403)
 	}
+	h.send(sessions[0], "POST /v1/schedules", `{"entity": "ada", "name": "keep", "every": "1h"}`).is(t, 403, "a session of the console")
+	h.send(sessions[0], "POST /v1/plans", `{"entity": "ada", "steps": [{"op": "delete", "path": "a"}]}`).is(t, 403, "a session of the console")
 	h.follow("#sign-in="+h.read("data/owner.token")).is(t, 401)
 }
 
@@ -276,4 +278,16 @@ func TestFleetGivesTheSamplesOfAnotherHost(t *testing.T) {
 	alpha.send(session, "GET /v1/entities/glutton/samples", "").is(t, 200, `"host":"beta"`)
 	beta.crash()
 	alpha.send(session, "GET /v1/entities/glutton/samples", "").is(t, 200, `"series":[]`, `"silent":[`)
+}
+
+func TestMarkingOneMessageLeavesTheOthersUntried(t *testing.T) {
+	h := startHost(t, pair)
+	other, read := h.id("send", "owner", "for later"), h.id("send", "owner", "seen")
+	h.ctl("inbox", "handled", read)
+	h.ctl("inbox", "handled", read)
+	if left := got(h.rig.Inbox(t.Context(), client.InboxQuery{})).must(t).Messages; len(left) != 1 || left[0].ID != other || left[0].Attempt != 0 {
+		t.Errorf("the inbox has %+v", left)
+	}
+	h.ctl("inbox", "receive")
+	h.fails("rigctl inbox handled "+other, "is delivered")
 }

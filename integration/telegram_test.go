@@ -323,3 +323,25 @@ func TestTelegramFollowsAReloadAndSaysWhyItFails(t *testing.T) {
 		t.Error("the token is in the log or in an event")
 	}
 }
+
+func TestTelegramLetsNoChatOrTextHoldUpAnother(t *testing.T) {
+	h, bot := startWithBot(t, deskEntity)
+	bot.Script(func(c bottest.Call) *bottest.Refusal {
+		if c.Chat == onlooker {
+			return bottest.Flood(25)
+		} else if strings.Contains(c.Text, "unsendable") {
+			return &bottest.Refusal{Code: 400, Description: "Bad Request: no"}
+		}
+		return nil
+	})
+	for range 10 {
+		bot.Say(onlooker, "/status")
+	}
+	bot.Say(onCall, "/halt *")
+	bot.Await(onCall, "The fleet is halted")
+
+	refused := h.id("send", "second", "unsendable")
+	h.ctl("send", "second", "the next")
+	bot.Await(second, "rigctl inbox show "+refused)
+	bot.Await(second, "the next")
+}

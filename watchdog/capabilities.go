@@ -25,6 +25,7 @@ func Schema() store.Schema {
 	}}, {SQL: []string{
 		`ALTER TABLE proofs ADD COLUMN evidence TEXT NOT NULL DEFAULT ''`,
 		`ALTER TABLE proofs ADD COLUMN failure TEXT NOT NULL DEFAULT ''`,
+		`ALTER TABLE proofs ADD COLUMN source TEXT NOT NULL DEFAULT ''`,
 	}}}}
 }
 

@@ -128,7 +128,7 @@ func (s subject) interpret(o TrackRecord, now time.Time) Observation {
 		if !o.Waiting.IsZero() && now.Sub(o.Waiting) > within {
 			fails("mail has waited since %s, and the deadline is %s", o.Waiting.UTC().Format(time.RFC3339), s.declared.Within)
 		} else if o.Failed != "" {
-			fails("message %s became a dead letter, and none has been handled since", o.Failed)
+			fails("message %s expired or became a dead letter, and none has been handled since", o.Failed)
 		} else {
 			seen.Idle = "no mail is overdue"
 		}
@@ -162,7 +162,7 @@ func (c *Capabilities) takeUp(arriving []subject, left []row) {
 	defer c.mu.Unlock()
 	for _, r := range left {
 		// What the agent has said here is the later word.
-		if p := c.proofs[r.key]; p != nil && p.arriving && p.ProvenAt.IsZero() && !p.voids {
+		if p := c.proofs[r.key]; p != nil && p.arriving && p.source == r.source && p.ProvenAt.IsZero() && !p.voids {
 			before, failure := p.row(), p.Failure
 			if p.restore(r, time.Now()); p.Failure == nil {
 				p.Failure = failure

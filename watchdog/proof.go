@@ -60,6 +60,7 @@ type proof struct {
 	Observation
 	declared configs.Capability
 	spec     *configs.Entity // nil for the host's own
+	source   string          // under which it was made; no other takes it over
 
 	lost     bool      // and that has been reported
 	dueSince time.Time // since it was declared, it was last not due, or rigd started
@@ -147,16 +148,17 @@ type row struct {
 	provenAt          time.Time
 	lost              bool
 	evidence, failure string
+	source            string
 }
 
-const rowColumns = `entity, capability, proven_at, lost, evidence, failure`
+const rowColumns = `entity, capability, proven_at, lost, evidence, failure, source`
 
 func (r *row) columns() []any {
-	return []any{&r.entity, &r.name, &r.provenAt, &r.lost, &r.evidence, &r.failure}
+	return []any{&r.entity, &r.name, &r.provenAt, &r.lost, &r.evidence, &r.failure, &r.source}
 }
 
 func (p *proof) row() row {
-	r := row{p.key, p.ProvenAt, p.lost, p.Evidence, ""}
+	r := row{p.key, p.ProvenAt, p.lost, p.Evidence, "", p.source}
 	if p.voids {
 		r.failure = p.Failure.Error()
 	}
@@ -167,11 +169,12 @@ func (r row) save() store.Statement {
 	if r.entity == "" {
 		return store.Statement{} // a new rigd proves the host afresh
 	}
-	return store.SQL(`INSERT OR REPLACE INTO proofs (`+rowColumns+`) VALUES (?, ?, ?, ?, ?, ?)`, r.columns()...)
+	return store.SQL(`INSERT OR REPLACE INTO proofs (`+rowColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?)`, r.columns()...)
 }
 
 // restore takes a stored proof up, with the age that it really has.
 func (p *proof) restore(r row, now time.Time) {
+	p.source = r.source
 	if p.Observation, p.lost = (Observation{ProvenAt: dated(r.provenAt, now), Evidence: r.evidence}), r.lost; r.failure != "" {
 		p.Failure, p.voids = errors.New(r.failure), true
 	}

@@ -55,9 +55,12 @@ func (c *Capabilities) Declare(ctx context.Context, specs []configs.Entity, chec
 	for i := range specs {
 		for _, capability := range specs[i].Capabilities {
 			p := declare(key{specs[i].Name, capability.Name})
-			if p.spec != nil && (p.declared.Source() != capability.Source() || p.declared.Schedule != capability.Schedule) {
+			source := capability.Source() + "/" + capability.Schedule
+			if former := cmp.Or(p.source, source); former != source {
+				p.source = source
 				c.update(ctx, p, Observation{})
 			}
+			p.source = source
 			p.declared, p.spec = capability, &specs[i]
 			c.setProbe(ctx, p, capability.Probe, time.Duration(len(declared))*stagger)
 		}

@@ -27,14 +27,19 @@ type Fleet interface {
 // Alerter keeps a book, and delivers what that says is owed. Set its fields before the first call.
 type Alerter struct {
 	From string
-	// Save, if set, keeps the book after a change. It is called in order, and must not wait long.
-	Save func(book []byte)
+	// Save, if set, keeps the book after a change. It is called in order, and must not wait long. If it reports false, it is called again later.
+	Save func(book []byte) bool
+	// Failing, if set, is told of a receiver's first failure in a row.
+	Failing func(client.Receiver)
+
+	deliveries sync.WaitGroup
 
 	mu        sync.Mutex
 	book      Book
 	saved     string
 	settings  configs.Notices
 	receivers []Receiver
+	busy      map[string]bool // the receivers that are being sent something
 }
 
 // Load takes up a book that was saved.
@@ -57,6 +62,11 @@ func (a *Alerter) Configure(settings configs.Notices, receivers []Receiver) {
 	a.Change(func(b *Book) {
 		a.settings, a.receivers = settings, receivers
 		maps.DeleteFunc(b.Accounts, func(name string, _ *Account) bool { return !slices.Contains(a.names(), name) })
+		for _, r := range receivers {
+			if account := b.account(r.Name); account.Target != r.target { // another has taken its place in the list
+				*account = Account{Target: r.target, ReportedAt: account.ReportedAt}
+			}
+		}
 	})
 }
 
@@ -76,9 +86,8 @@ func (a *Alerter) Change(change func(*Book)) {
 	if a.Save == nil {
 		return
 	}
-	if text, _ := json.Marshal(a.book); string(text) != a.saved { // plain data always marshals
+	if text, _ := json.Marshal(a.book); string(text) != a.saved && a.Save(text) { // plain data always marshals
 		a.saved = string(text)
-		a.Save(text)
 	}
 }
 
@@ -89,7 +98,7 @@ func (a *Alerter) List() client.Alerts {
 	list := client.Alerts{Alerts: a.book.Firing(time.Now()), Silences: append([]client.Silence{}, a.book.Silences...), Receivers: []client.Receiver{}}
 	for _, name := range a.names() {
 		account := a.book.account(name)
-		if list.Receivers = append(list.Receivers, client.Receiver{Name: name, Failure: account.Failure}); !account.ReportedAt.IsZero() {
+		if list.Receivers = append(list.Receivers, a.book.standing(name)); !account.ReportedAt.IsZero() {
 			list.ReportedAt = new(account.ReportedAt)
 		}
 	}
@@ -113,28 +122,53 @@ func (a *Alerter) Look(ctx context.Context, fleet Fleet) (fired, over []client.A
 	return fired, over
 }
 
-// Deliver sends each receiver what it is owed, all at once, and returns those that have just begun to fail.
-func (a *Alerter) Deliver(ctx context.Context, fleet Fleet) (failing []client.Receiver) {
-	var deliveries sync.WaitGroup
+// Deliver begins to send each receiver what it is owed. It waits for none, so one that hangs holds up neither the others nor the next look.
+func (a *Alerter) Deliver(ctx context.Context, fleet Fleet) {
 	a.Change(func(b *Book) {
+		if a.busy == nil {
+			a.busy = map[string]bool{}
+		}
 		now := time.Now()
 		for _, r := range a.receivers {
 			n, since := b.Owed(r.Name, now, a.settings.Group.Duration(), a.settings.Repeat.Duration()), a.reportDue(b.account(r.Name), now)
-			if n.From, n.At = a.From, now.UTC().Truncate(time.Millisecond); n.empty() && since.IsZero() {
+			if n.From, n.At = a.From, now.UTC().Truncate(time.Millisecond); a.busy[r.Name] || n.empty() && since.IsZero() {
 				continue
 			}
-			deliveries.Go(func() {
+			a.busy[r.Name] = true
+			a.deliveries.Go(func() {
 				n, err := deliver(ctx, fleet, r, n, since)
 				a.Change(func(b *Book) {
-					if ctx.Err() == nil && !n.empty() && b.Delivered(r.Name, n, now, err) {
-						failing = append(failing, client.Receiver{Name: r.Name, Failure: err.Error()})
+					delete(a.busy, r.Name)
+					stands := b.Accounts[r.Name] != nil && b.Accounts[r.Name].Target == r.target
+					if (err == nil || ctx.Err() == nil) && stands && b.Delivered(r.Name, n, now, err) && a.Failing != nil {
+						a.Failing(client.Receiver{Name: r.Name, Failure: err.Error()})
 					}
 				})
 			})
 		}
 	})
-	deliveries.Wait()
-	return failing
+}
+
+// Wait returns when no delivery is under way.
+func (a *Alerter) Wait() { a.deliveries.Wait() }
+
+// Try sends each receiver a notice that says it is a test, and returns how each fared. It changes nothing in the book.
+func (a *Alerter) Try(ctx context.Context) []client.Receiver {
+	a.mu.Lock()
+	receivers := a.receivers
+	a.mu.Unlock()
+	results := make([]client.Receiver, len(receivers))
+	var trying sync.WaitGroup
+	for i, r := range receivers {
+		trying.Go(func() {
+			results[i].Name = r.Name
+			if _, err := deliver(ctx, nil, r, Notice{From: a.From, At: time.Now().UTC().Truncate(time.Millisecond), Test: true}, time.Time{}); err != nil {
+				results[i].Failure = err.Error()
+			}
+		})
+	}
+	trying.Wait()
+	return results
 }
 
 // reportDue returns the start of the report that a receiver is owed, or zero. It needs a.mu.
@@ -162,7 +196,7 @@ func deliver(ctx context.Context, fleet Fleet, r Receiver, n Notice, since time.
 	if n.empty() {
 		report, err := fleet.ReportSince(ctx, since)
 		if err != nil {
-			return n, err
+			return n, fmt.Errorf("cannot make the report: %w", err)
 		}
 		n.Report = &report
 	}

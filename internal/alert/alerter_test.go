@@ -28,12 +28,13 @@ func TestReportsLeaveNoGapThroughAFailureAndARestart(t *testing.T) {
 		var spans []string
 		var saved []byte
 		var failure error
+		var failures int
 		start := func() *Alerter {
-			a := &Alerter{Save: func(book []byte) { saved = book }}
+			a := &Alerter{Save: func(book []byte) bool { saved = book; return true }, Failing: func(client.Receiver) { failures++ }}
 			if saved != nil && a.Load(saved) != nil {
 				t.Fatal("the saved book cannot be loaded")
 			}
-			a.Configure(configs.Notices{Report: &configs.Report{Cron: "0 8 * * *"}}, []Receiver{{"r", func(_ context.Context, n Notice) error {
+			a.Configure(configs.Notices{Report: &configs.Report{Cron: "0 8 * * *"}}, []Receiver{{Name: "r", Send: func(_ context.Context, n Notice) error {
 				if failure == nil {
 					spans = append(spans, n.Report.Since.UTC().Format("2.15")+"-"+n.Report.Until.UTC().Format("2.15"))
 				}
@@ -41,9 +42,9 @@ func TestReportsLeaveNoGapThroughAFailureAndARestart(t *testing.T) {
 			}}})
 			return a
 		}
-		run := func(a *Alerter, hours int) (failures int) {
+		run := func(a *Alerter, hours int) int {
 			for range hours {
-				failures += len(a.Deliver(t.Context(), reporter{}))
+				a.Deliver(t.Context(), reporter{})
 				time.Sleep(time.Hour)
 			}
 			return failures
@@ -84,4 +85,25 @@ func TestACommandThatHangsIsEndedWithItsChildren(t *testing.T) {
 	if _, err := io.ReadAll(held); err != nil || <-ended == nil {
 		t.Errorf("it counts as delivered, or its child was not seen to end: %v", err)
 	}
+}
+
+func TestAReceiverThatHangsHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var a Alerter
+		var tries, told int
+		a.Configure(configs.Notices{Repeat: configs.Duration(time.Second)}, []Receiver{
+			{Name: "deaf", Send: func(ctx context.Context, _ Notice) error { tries++; <-ctx.Done(); return ctx.Err() }},
+			{Name: "sound", Send: func(context.Context, Notice) error { told++; return nil }},
+		})
+		a.Change(func(b *Book) { b.Observe([]client.Symptom{symptom("a")}, time.Now(), 0) })
+		began := time.Now()
+		for range 10 {
+			a.Deliver(t.Context(), nil)
+			time.Sleep(time.Second)
+		}
+		took := time.Since(began)
+		if a.Wait(); tries != 1 || told != 10 || took != 10*time.Second {
+			t.Errorf("in %s one was tried %d times, and the other told %d", took, tries, told)
+		}
+	})
 }

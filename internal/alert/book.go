@@ -40,6 +40,7 @@ type Entry struct {
 
 // Account is what one receiver has been told.
 type Account struct {
+	Target     string                  `json:"target,omitempty"`
 	Told       map[string]client.Alert `json:"told"` // by id, each with when
 	TriedAt    time.Time               `json:"tried_at"`
 	ReportedAt time.Time               `json:"reported_at"` // the end of its last report
@@ -87,7 +88,13 @@ func (b *Book) Observe(symptoms []client.Symptom, now time.Time, lasting time.Du
 
 // hides reports whether one symptom keeps another from being seen. What cannot be seen is not over.
 func hides(s, other client.Symptom) bool {
-	return s.Kind == client.Unreachable || s.Kind == client.HostDown && other.Host == s.Host || s.Kind == client.NoQuorum && other.Host == ""
+	switch s.Kind {
+	case client.HostDown:
+		return other.Host == s.Host
+	case client.NoQuorum:
+		return s.Host == "" && slices.Contains(storedKinds(), other.Kind)
+	}
+	return s.Kind == client.Unreachable
 }
 
 // Firing returns the alerts, the oldest first.
@@ -124,14 +131,16 @@ func (b *Book) account(receiver string) *Account {
 }
 
 // Owed returns what a receiver should be told now. If anything is new or due again, it is told of all that nobody has acknowledged.
+// An acknowledgement stops only repeats, so it cannot swallow what has yet to be sent.
 func (b *Book) Owed(receiver string, now time.Time, group, repeat time.Duration) (n Notice) {
 	account, due := b.account(receiver), false
 	if !passed(account.TriedAt, now, group) {
 		return n
 	}
 	for _, a := range b.Firing(now) {
-		if told, was := account.Told[a.ID]; a.AcknowledgedBy == "" && a.SilencedBy == "" {
-			n.Firing, due = append(n.Firing, a), due || !was || told.NotifiedAt == nil || !told.Since.Equal(a.Since) || passed(*told.NotifiedAt, now, repeat)
+		told := account.Told[a.ID]
+		if news := told.NotifiedAt == nil || !told.Since.Equal(a.Since); a.SilencedBy == "" && (news || a.AcknowledgedBy == "") {
+			n.Firing, due = append(n.Firing, a), due || news || passed(*told.NotifiedAt, now, repeat)
 		}
 	}
 	if !due {
@@ -180,19 +189,40 @@ func (b *Book) Covered(by client.Alerts) bool {
 	return true
 }
 
-// Follow makes the book a copy of the sender's, so that its owner could go on where that one stops.
-func (b *Book) Follow(sender client.Alerts, receivers []string, now time.Time) {
-	b.Entries, b.Accounts = map[string]*Entry{}, nil
-	told, reported := map[string]client.Alert{}, time.Time{}
-	if sender.ReportedAt != nil {
-		reported = *sender.ReportedAt
-	}
-	for _, a := range sender.Alerts {
-		if b.Entries[a.ID] = (&Entry{Alert: a, Firing: true, SeenAt: now}); a.NotifiedAt != nil {
-			told[a.ID] = a
+// standing returns how a receiver stands, with what a copy of the book needs.
+func (b *Book) standing(receiver string) client.Receiver {
+	account := b.account(receiver)
+	r := client.Receiver{Name: receiver, Failure: account.Failure}
+	for _, id := range slices.Sorted(maps.Keys(account.Told)) {
+		if e := b.Entries[id]; e == nil || !e.Firing {
+			r.Recoveries = append(r.Recoveries, account.Told[id])
+		} else if account.Told[id].Since.Equal(e.Since) {
+			r.Told = append(r.Told, id)
 		}
 	}
+	return r
+}
+
+// Follow makes the book a copy of the sender's, so that its owner could go on where that one stops. Receivers are matched by name.
+func (b *Book) Follow(sender client.Alerts, receivers []string, now time.Time) {
+	b.Entries = map[string]*Entry{}
+	for _, a := range sender.Alerts {
+		b.Entries[a.ID] = &Entry{Alert: a, Firing: true, SeenAt: now}
+	}
 	for _, name := range receivers {
-		b.account(name).Told, b.account(name).ReportedAt = maps.Clone(told), reported
+		account := b.account(name)
+		if *account = (Account{Target: account.Target, Told: map[string]client.Alert{}}); sender.ReportedAt != nil {
+			account.ReportedAt = *sender.ReportedAt
+		}
+		for _, theirs := range slices.DeleteFunc(slices.Clone(sender.Receivers), func(r client.Receiver) bool { return r.Name != name }) {
+			for _, a := range sender.Alerts {
+				if slices.Contains(theirs.Told, a.ID) {
+					account.Told[a.ID] = a
+				}
+			}
+			for _, a := range theirs.Recoveries {
+				account.Told[a.ID] = a
+			}
+		}
 	}
 }

@@ -89,6 +89,29 @@ func TestWhatCannotBeSeenIsNotOver(t *testing.T) {
 	s := newStory(t)
 	s.goes(5, "a b?", "2 +a")
 	s.goes(5, "a?", "")
+
+	s = newStory(t)
+	s.goes(5, "unreachable", "2 +unreachable")
+	s.goes(2, "no_quorum", "1 -unreachable")
+}
+
+func TestAnAcknowledgementSwallowsNothingThatIsUnsent(t *testing.T) {
+	s := newStory(t)
+	s.down = true
+	s.goes(3, "a", "")
+	if _, err := s.Acknowledge(nil, "pat", s.now); err != nil {
+		t.Fatal(err)
+	}
+	s.down = false
+	s.goes(30, "a", "2 +a")
+}
+
+func TestASilenceOfAllEntitiesLeavesTheHostsAlerts(t *testing.T) {
+	s := newStory(t)
+	if _, err := s.Silence(client.NewSilence{Entity: "*", For: client.Duration(time.Hour)}, "pat", s.now); err != nil {
+		t.Fatal(err)
+	}
+	s.goes(3, "wedged:h:scout disk_low:h", "2 +disk_low:h")
 }
 
 func TestASilenceEndsByItself(t *testing.T) {
@@ -132,10 +155,12 @@ func TestAReceiverThatWasDownGetsWhatItMissed(t *testing.T) {
 
 func TestAStandbyGoesOnWhereTheSenderStopped(t *testing.T) {
 	sender := newStory(t)
-	sender.goes(4, "a b", "2 +a +b")
+	sender.goes(4, "a b c", "2 +a +b +c")
+	sender.down = true
+	sender.goes(2, "a b", "")
 	standby := &story{t: t, now: sender.now}
-	standby.Follow(client.Alerts{Alerts: sender.Firing(sender.now)}, []string{"r"}, sender.now)
-	standby.goes(10, "a", "1 -b 8 +a")
+	standby.Follow(client.Alerts{Alerts: sender.Firing(sender.now), Receivers: []client.Receiver{sender.standing("r")}}, []string{"r"}, sender.now)
+	standby.goes(10, "a", "0 -c 3 -b 6 +a")
 }
 
 func TestAClockThatIsSetBackDelaysNothing(t *testing.T) {

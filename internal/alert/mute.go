@@ -22,10 +22,14 @@ const (
 
 // Kinds returns every kind of symptom.
 func Kinds() []string {
-	return []string{
+	return append([]string{
 		client.Unreachable, client.HostDown, client.NoQuorum, "host_stuck", "disk_low", "capability_down", "not_configured", "wedged", "quarantined", "held", "not_starting",
-		"mail_waiting", "task_waiting", "approval_waiting", "dead_letters", "effect_unknown", "schedule_failing",
-	}
+	}, storedKinds()...)
+}
+
+// storedKinds returns those that are read from the shared store.
+func storedKinds() []string {
+	return []string{"mail_waiting", "task_waiting", "approval_waiting", "dead_letters", "effect_unknown", "schedule_failing"}
 }
 
 // Acknowledge stops the repeats of some alerts, or of all, and returns those. It is an error only if none of those named still fires.
@@ -119,5 +123,5 @@ func (b *Book) silencer(s client.Symptom, now time.Time) string {
 
 func matches(pattern, name string) bool {
 	matched, _ := path.Match(pattern, name) // a pattern is a name with stars, and so well formed
-	return matched || pattern == ""
+	return matched && name != "" || pattern == ""
 }

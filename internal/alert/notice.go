@@ -21,13 +21,17 @@ type Notice struct {
 	Firing   []client.Alert `json:"firing,omitempty"`
 	Resolved []client.Alert `json:"resolved,omitempty"`
 	Report   *client.Report `json:"report,omitempty"`
+	Test     bool           `json:"test,omitempty"`
 }
 
-func (n Notice) empty() bool { return len(n.Firing)+len(n.Resolved) == 0 && n.Report == nil }
+func (n Notice) empty() bool { return len(n.Firing)+len(n.Resolved) == 0 && n.Report == nil && !n.Test }
 
 // Title is one line that holds no text of an agent's.
 func (n Notice) Title() string {
 	var parts []string
+	if n.Test {
+		parts = append(parts, "this is a test")
+	}
 	if n.Report != nil {
 		parts = append(parts, "report")
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -28,6 +29,8 @@ const (
 type Receiver struct {
 	Name string
 	Send func(context.Context, Notice) error
+
+	target string // a digest of where it leads
 }
 
 // Receivers returns those of a configuration, or what would keep one from working. With buttons,
@@ -51,7 +54,7 @@ func Receivers(n configs.Notices, telegram *configs.Telegram, buttons bool) (all
 			}
 			kind, send = "telegram", chat(r, bot, buttons)
 		}
-		all = append(all, Receiver{fmt.Sprintf("%s %d", kind, i+1), send})
+		all = append(all, Receiver{fmt.Sprintf("%s %d", kind, i+1), send, fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", r)))})
 	}
 	return all, nil
 }

@@ -15,3 +15,10 @@ func TestControlCharactersAreShownAndNotObeyed(t *testing.T) {
 		}
 	}
 }
+
+func TestVisibleSpellsOutAllThatCouldHideText(t *testing.T) {
+	const want = `a b` + "\n\t" + `é\u200b\u3164\u034f\u00a0\u2800\udb40\udd68`
+	if got := Visible("a b\n\té\u200b\u3164\u034f\u00a0\u2800\U000e0168"); got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -7,11 +7,11 @@ import (
 	"unicode/utf16"
 )
 
-// Visible escapes the characters of some JSON that take no room on a screen. It is still the same JSON.
+// Visible escapes the characters that take no room on a screen, or pass for a space. JSON is still the same JSON afterwards.
 func Visible(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if !unicode.Is(unicode.Cf, r) {
+		if !unseen(r) {
 			out.WriteRune(r)
 			continue
 		}
@@ -20,4 +20,9 @@ func Visible(text string) string {
 		}
 	}
 	return out.String()
+}
+
+func unseen(r rune) bool {
+	const blankBraille = '\u2800'
+	return r == blankBraille || r != ' ' && unicode.In(r, unicode.Cf, unicode.Z, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }

@@ -94,7 +94,7 @@ groups:
           action: rigctl capabilities; rigctl doctor
 
       - alert: RigDiskLow
-        expr: min by (host) (rig_data_dir_free_bytes) < 1024 * 1024 * 1024
+        expr: min by (host) (rig_data_dir_free_bytes) <= 512 * 1024 * 1024
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -108,6 +108,14 @@ groups:
         annotations:
           summary: "Host {{ $labels.host }} refused its configuration, and would not start with it."
           action: Run "rigd --check" there, mend the file, and reload.
+
+      - alert: RigReceiverFailing
+        expr: max by (receiver) (rig_alert_receiver_failing) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Rig's own alerts do not reach {{ $labels.receiver }}."
+          action: rigctl alerts test
 
       - alert: RigFleetHalted
         expr: max(rig_fleet_halted) == 1
@@ -142,6 +150,32 @@ groups:
         annotations:
           summary: "{{ $labels.entity }} keeps failing, and is quarantined."
           action: "rigctl logs {{ $labels.entity }}; rigctl restart {{ $labels.entity }}"
+
+      - alert: RigAgentHeld
+        expr: group by (entity) (rig_entity_state{state="held"} == 1) unless on () max(rig_fleet_halted) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.entity }} is held, by a cap, its account or a halt."
+          action: "rigctl status {{ $labels.entity }}"
+
+      - alert: RigAgentNotStarting
+        expr: group by (entity) (rig_entity_state{state="starting"} == 1) unless on () max(rig_fleet_store_up) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.entity }} does not get started."
+          action: "rigctl status {{ $labels.entity }}"
+
+      - alert: RigCapabilityNotConfigured
+        expr: |
+          group by (entity, capability) (rig_capability_configured == 0 unless ignoring (state) rig_capability_state{state="paused"} == 1)
+          unless on (entity, capability) capability:rig_down:max
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.entity }} lacks a command, a secret or an endpoint for {{ $labels.capability }}."
+          action: "rigctl capabilities {{ $labels.entity }}"
 
       - alert: RigAccountHeld
         expr: max by (account) (rig_account_held) == 1

@@ -262,3 +262,24 @@ tests:
           - {value: 1, labels: '{alertname="RigDeadLetters", severity="warning", entity="scout"}'}
           - {value: 1, labels: '{alertname="RigAccountHeld", severity="warning", account="team"}'}
       - {expr: *firing, eval_time: 31m, exp_samples: []}
+
+  - name: an agent that cannot work alerts before its mail has waited
+    interval: 1m
+    input_series:
+      - *alpha
+      - {series: 'rig_entity_state{instance="alpha", host="alpha", entity="ada", slot="0", state="held"}', values: 1x30 0}
+      - {series: 'rig_entity_state{instance="alpha", host="alpha", entity="bob", slot="0", state="starting"}', values: 1x30 0}
+      - {series: 'rig_capability_configured{instance="alpha", host="alpha", entity="cy", capability="fetch"}', values: 0x30 1}
+      - {series: 'rig_capability_configured{instance="alpha", host="alpha", entity="dee", capability="fetch"}', values: 0x31}
+      - {series: 'rig_capability_state{instance="alpha", host="alpha", entity="dee", capability="fetch", state="paused"}', values: 1x31}
+      - {series: 'rig_alert_receiver_failing{instance="alpha", host="alpha", receiver="webhook 1"}', values: 1x30 0}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="RigAgentHeld", severity="warning", entity="ada"}'}
+          - {value: 1, labels: '{alertname="RigAgentNotStarting", severity="warning", entity="bob"}'}
+          - {value: 1, labels: '{alertname="RigCapabilityNotConfigured", severity="warning", entity="cy", capability="fetch"}'}
+          - {value: 1, labels: '{alertname="RigReceiverFailing", severity="warning", receiver="webhook 1"}'}
+      - {expr: *firing, eval_time: 31m, exp_samples: []}

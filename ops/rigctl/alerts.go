@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ type alertBook interface {
 	AcknowledgeAlerts(ctx context.Context, ids ...string) (client.Alerts, error)
 	Silence(context.Context, client.NewSilence) (client.Silence, error)
 	Unsilence(ctx context.Context, id string) error
+	TestReceivers(context.Context) (client.Receivers, error)
 }
 
 func (a *app) alerts() *cobra.Command {
@@ -66,6 +68,7 @@ func (a *app) alerts() *cobra.Command {
 	}
 
 	parent.AddCommand(silence,
+		command("test", "Send a test to each receiver", cobra.NoArgs, a.testReceivers),
 		command("ack [ID...]", "Stop the repeats of some alerts, or of all that fire now", cobra.ArbitraryArgs, func(ctx context.Context, book alertBook, ids []string) error {
 			seen, err := book.AcknowledgeAlerts(ctx, ids...)
 			if err != nil {
@@ -101,6 +104,22 @@ func (a *app) listAlerts(ctx context.Context, book alertBook, _ []string) error 
 			a.say("Alerts are sent to nobody; add a receiver to alerts.to.")
 		}
 	})
+}
+
+func (a *app) testReceivers(ctx context.Context, book alertBook, _ []string) error {
+	tried, err := book.TestReceivers(ctx)
+	if err != nil {
+		return err
+	} else if len(tried.Receivers) == 0 {
+		return errors.New("there is no receiver to test; add one to alerts.to")
+	}
+	err = a.show(tried, func() {
+		table(a, tried.Receivers, "", "RECEIVER,RESULT", func(r client.Receiver) []string { return []string{r.Name, cmp.Or(r.Failure, "it took the test")} })
+	})
+	if err == nil && slices.ContainsFunc(tried.Receivers, func(r client.Receiver) bool { return r.Failure != "" }) {
+		return exitStatus(failed)
+	}
+	return err
 }
 
 func silenced(s client.Silence) string {

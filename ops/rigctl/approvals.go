@@ -61,7 +61,7 @@ func (a *app) printApproval(p client.Approval) {
 	a.fields("approval", p.ID, "entity", p.Entity, "state", standing(p), "decider", p.Decider, "reason", p.Reason, "expires", clock(p.ExpiresAt),
 		"task", p.Task, "trace", p.Trace, "digest", p.Digest, "attached", attached(p.Attachments))
 	if p.Plan != nil {
-		a.fields("host", p.Plan.Host, "trouble", p.Plan.Reason, "dry run", p.Preview)
+		a.fields("host", p.Plan.Host, "trouble", p.Plan.Reason, "dry run", term.Visible(p.Preview))
 		var planned client.NewPlan
 		if json.Unmarshal(p.Action, &planned) == nil && strings.Contains(p.Preview, "\nNot shown in full") {
 			for _, s := range slices.DeleteFunc(planned.Steps, func(s client.PlanStep) bool { return s.After == "" }) {
@@ -72,7 +72,7 @@ func (a *app) printApproval(p client.Approval) {
 	}
 	var action bytes.Buffer
 	_ = json.Indent(&action, p.Action, "", "  ") // it came as JSON
-	a.fields("it says", p.Preview, "action", term.Visible(action.String()))
+	a.fields("it says", term.Visible(p.Preview), "action", term.Visible(action.String()))
 }
 
 func (a *app) approvalMoved(p client.Approval) { a.say("Approval %s: %s.", p.ID, standing(p)) }

@@ -23,6 +23,10 @@ func (a *app) inbox() *cobra.Command {
 				}
 				return a.show(m, func() { a.printMessage(m) })
 			}),
+		a.command("handled ID", "Mark a message that waits as handled, without taking it", cobra.ExactArgs(1),
+			func(ctx context.Context, rig *client.Client, args []string) error {
+				return a.done(rig.MarkHandled(ctx, args[0]), "Handled.")
+			}),
 		a.command("requeue ID", "Give a dead letter a fresh set of attempts", cobra.ExactArgs(1),
 			func(ctx context.Context, rig *client.Client, args []string) error {
 				return a.done(rig.Requeue(ctx, args[0]), "Requeued.")

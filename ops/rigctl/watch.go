@@ -67,6 +67,7 @@ func (a *app) keepWatch(ctx context.Context, settings configs.Watch, fleet *ways
 	if err != nil {
 		return err
 	}
+	alerter.Failing = func(r client.Receiver) { remark("cannot deliver to %s: %s", r.Name, r.Failure) }
 	alerter.Configure(settings.Alerts, append(receivers, alert.Receiver{Name: printer, Send: a.printNotice}))
 	if err := state.save(alerter); err != nil {
 		return err
@@ -85,12 +86,11 @@ func (a *app) keepWatch(ctx context.Context, settings configs.Watch, fleet *ways
 			alerter.Change(func(b *alert.Book) { b.Heed(theirs) })
 		}
 		orders := state.heed(alerter)
-		for _, r := range alerter.Deliver(ctx, fleet) {
-			remark("cannot deliver to %s: %s", r.Name, r.Failure)
-		}
+		alerter.Deliver(ctx, fleet)
 		return errors.Join(orders, state.save(alerter))
 	})
-	return nil
+	alerter.Wait()
+	return state.save(alerter)
 }
 
 // printer names the receiver that is standard output.

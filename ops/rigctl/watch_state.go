@@ -81,9 +81,10 @@ func (s watchState) heed(alerter *alert.Alerter) error {
 
 // watcherBook is the [alertBook] of a watcher on this machine, as of its last look.
 type watcherBook struct {
-	state watchState
-	book  alert.Book
-	by    string
+	settings configs.Watch
+	state    watchState
+	book     alert.Book
+	by       string
 }
 
 func openWatcherBook(file string) (*watcherBook, error) {
@@ -91,7 +92,7 @@ func openWatcherBook(file string) (*watcherBook, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &watcherBook{state: watchState(settings.StateFile), by: "someone"}
+	w := &watcherBook{settings: settings, state: watchState(settings.StateFile), by: "someone"}
 	if me, err := user.Current(); err == nil {
 		w.by = me.Username
 	}
@@ -146,4 +147,11 @@ func (w *watcherBook) Silence(_ context.Context, wanted client.NewSilence) (clie
 func (w *watcherBook) Unsilence(_ context.Context, id string) error {
 	s, err := w.book.Unsilence(id, time.Now())
 	return w.leave(client.Alerts{Silences: []client.Silence{s}}, err)
+}
+
+func (w *watcherBook) TestReceivers(ctx context.Context) (client.Receivers, error) {
+	alerter, _ := watchState("").open() // without a file there is nothing to fail
+	receivers, err := alert.Receivers(w.settings.Alerts, w.settings.Telegram, false)
+	alerter.Configure(w.settings.Alerts, receivers)
+	return client.Receivers{Receivers: alerter.Try(ctx)}, err
 }

@@ -74,6 +74,9 @@ type Alerts struct {
 type Receiver struct {
 	Name    string `json:"name" doc:"Its kind and its number, since its address may be secret."`
 	Failure string `json:"failure,omitempty" doc:"Why the last delivery failed, if none has succeeded since."`
+	// These are for one who keeps a copy.
+	Told       []string `json:"told,omitempty" doc:"The ids of the alerts that it has been sent."`
+	Recoveries []Alert  `json:"recoveries,omitempty" doc:"Those whose end it has yet to be told."`
 }
 
 // Acknowledgement names alerts that a person has seen.
@@ -94,6 +97,16 @@ func (c *Client) AlertsToCopy(ctx context.Context) (Alerts, error) {
 // AcknowledgeAlerts stops the repeats of some alerts, or of all. It returns those that it acknowledged.
 func (c *Client) AcknowledgeAlerts(ctx context.Context, ids ...string) (Alerts, error) {
 	return call[Alerts](ctx, c, post(Acknowledgement{ids}, "alerts", "ack"))
+}
+
+// Receivers is how each of them fared.
+type Receivers struct {
+	Receivers []Receiver `json:"receivers"`
+}
+
+// TestReceivers has the daemon send a notice to each of its own receivers.
+func (c *Client) TestReceivers(ctx context.Context) (Receivers, error) {
+	return call[Receivers](ctx, c, post(nil, "alerts", "test"))
 }
 
 // Silence keeps the alerts that match from being sent, for a time.

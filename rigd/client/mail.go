@@ -183,6 +183,14 @@ func (c *Client) Message(ctx context.Context, id string) (Message, error) {
 	return call[Message](ctx, c, get(nil, "messages", id))
 }
 
+// MarkHandled closes one message that waits, without taking it or any other.
+func (c *Client) MarkHandled(ctx context.Context, id string) error {
+	r := post(nil, "messages", id, "handled")
+	r.repeatable = true
+	_, err := call[Done](ctx, c, r)
+	return err
+}
+
 // Requeue gives a dead letter a fresh set of attempts.
 func (c *Client) Requeue(ctx context.Context, id string) error {
 	_, err := call[Done](ctx, c, post(nil, "messages", id, "requeue"))

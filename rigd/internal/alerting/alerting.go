@@ -57,8 +57,16 @@ func Open(ctx context.Context, c *configs.Config, host *store.Store, f *fleet.Fl
 			log.Warn().Err(err).Msg("cannot read the saved alerts, so they start afresh")
 		}
 	}
-	a.alerter.From, a.alerter.Save = c.Host, func(book []byte) {
+	a.alerter.From, a.alerter.Save = c.Host, func(book []byte) bool {
+		if recorder.Backlog().Failing { // or a copy for each look would pile up in memory
+			return false
+		}
 		recorder.Record(journal.Entry{Statements: []store.Statement{store.SQL(`INSERT OR REPLACE INTO alert_book VALUES (1, ?)`, string(book))}})
+		return true
+	}
+	a.alerter.Failing = func(r client.Receiver) {
+		log.Error().Str("receiver", r.Name).Str("error", r.Failure).Msg("cannot deliver alerts")
+		recorder.Emit(journal.New(ctx, event.AlertUndelivered, "", note{Reason: r.Name + ": " + r.Failure}))
 	}
 	receivers, err := Receivers(c)
 	a.Configure(c, receivers)
@@ -96,6 +104,7 @@ func (a *Alerting) Candidates() []fleet.Host {
 
 // Run makes passes until ctx ends. others returns the books of the other candidates that answer, by the host's name.
 func (a *Alerting) Run(ctx context.Context, own alert.Fleet, others func(context.Context) map[string]client.Alerts) {
+	defer a.alerter.Wait()
 	for pause(ctx, a.look, a.settings.Load().Every) {
 		if a.sending.Store(a.elect(others(ctx))); !a.sending.Load() {
 			continue
@@ -103,10 +112,7 @@ func (a *Alerting) Run(ctx context.Context, own alert.Fleet, others func(context
 		fired, over := a.alerter.Look(ctx, own)
 		a.tell(ctx, event.AlertFired, fired)
 		a.tell(ctx, event.AlertResolved, over)
-		for _, r := range a.alerter.Deliver(ctx, own) {
-			a.log.Error().Str("receiver", r.Name).Str("error", r.Failure).Msg("cannot deliver alerts")
-			a.recorder.Emit(journal.New(ctx, event.AlertUndelivered, "", note{Reason: r.Name + ": " + r.Failure}))
-		}
+		a.alerter.Deliver(ctx, own)
 	}
 }
 

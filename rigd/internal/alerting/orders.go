@@ -73,3 +73,6 @@ func (a *Alerting) Unsilence(ctx context.Context, id string) error {
 		return err
 	})
 }
+
+// Try is [alert.Alerter.Try].
+func (a *Alerting) Try(ctx context.Context) []client.Receiver { return a.alerter.Try(ctx) }

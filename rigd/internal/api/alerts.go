@@ -21,6 +21,8 @@ type Alerts interface {
 	Acknowledge(ctx context.Context, ids []string) ([]client.Alert, error)
 	Silence(context.Context, client.NewSilence) (client.Silence, error)
 	Unsilence(ctx context.Context, id string) error
+	// Try sends each of its receivers a test.
+	Try(context.Context) []client.Receiver
 	// Candidates returns the hosts that may be sending.
 	Candidates() []fleet.Host
 }
@@ -50,6 +52,12 @@ func (a *API) routeAlerts() {
 					list.Alerts, err = a.Alerts.Acknowledge(ctx, in.Body.IDs)
 					return list, err
 				})
+		}))
+	handle(a, operation("POST /v1/alerts/test", "testReceivers", "Send a test to each of this host's receivers"),
+		needing(grant.Alerts, func(ctx context.Context, _ *struct{}) (client.Receivers, error) {
+			return once(ctx, a, func(ctx context.Context) (client.Receivers, error) {
+				return client.Receivers{Receivers: a.Alerts.Try(ctx)}, nil
+			})
 		}))
 	handle(a, creating(operation("POST /v1/silences", "silence", "Keep the alerts that match from being sent, for a time")),
 		needing(grant.Alerts, func(ctx context.Context, in *body[client.NewSilence]) (client.Silence, error) {

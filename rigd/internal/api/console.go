@@ -137,13 +137,19 @@ func (a *API) signIn(r *http.Request) (string, error) {
 }
 
 // inSession returns who a session stands for. Of an owner's own grants it has only that to read private memory,
-// since most of the others would let a lost phone make itself a way in that outlasts the session.
+// since most of the others would let a lost phone make itself a way in that outlasts the session. So would a schedule.
 func (a *API) inSession(s signin.Pass) (caller, error) {
 	c, err := a.identify(s.Token)
 	if c.session = true; c.expires.IsZero() || s.ExpiresAt.Before(c.expires) {
 		c.expires = s.ExpiresAt
 	}
 	kept := grant.Operator.Grants()
-	c.Grants = slices.DeleteFunc(slices.Clone(c.Grants), func(g grant.Grant) bool { return g.Verb != grant.MemoryPrivate && !slices.Contains(kept, g) })
+	c.Grants = slices.DeleteFunc(slices.Clone(c.Grants), func(g grant.Grant) bool {
+		return g.Verb == grant.Schedules || g.Verb != grant.MemoryPrivate && !slices.Contains(kept, g)
+	})
 	return c, err
+}
+
+func errNotInSession() error {
+	return fault.Denied.Errorf("a session of the console cannot do this; use rigctl")
 }

@@ -86,6 +86,10 @@ func (a *API) routeMail() {
 			m, err := a.Agora.Message(ctx, c.Holder, in.ID)
 			return wireMessage(m), err
 		})
+	handle(a, operation("POST /v1/messages/{id}/handled", "mark-handled", "Mark a message that waits as handled, without taking it"),
+		func(ctx context.Context, c caller, in *byID) (client.Done, error) {
+			return done(a.Agora.MarkHandled(ctx, c.Holder, in.ID))
+		})
 	handle(a, operation("POST /v1/messages/{id}/requeue", "requeue", "Give a dead letter a fresh set of attempts"),
 		func(ctx context.Context, c caller, in *byID) (client.Done, error) {
 			return done(a.Agora.Requeue(ctx, c.Holder, in.ID))

@@ -24,6 +24,9 @@ func (a *API) routePlans() {
 		}))
 	handle(a, creating(operation("POST /v1/plans", "propose-plan", "Propose a file plan, whose approval shows its dry run")),
 		atFiles(a, (*client.Client).ProposePlan, func(ctx context.Context, c grant.Holder, n agora.NewPlan) (client.Approval, error) {
+			if callerOf(ctx).session { // which could then approve its own change to an agent's code
+				return client.Approval{}, errNotInSession()
+			}
 			return approval(a.Agora.ProposePlan(ctx, c, n))
 		}))
 	handle(a, operation("POST /v1/plans/{id}/apply", "apply-plan", "Redeem a file plan's approval, and wait up to a minute for its host to apply it"),

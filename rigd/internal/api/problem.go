@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/rig/rig/internal/fault"
+	"github.com/rig/rig/internal/grant"
 )
 
 const (
@@ -73,6 +74,9 @@ func (r refusal) write(w http.ResponseWriter) {
 }
 
 func (a *API) problem(ctx context.Context, err error) refusal {
+	if callerOf(ctx).session && callerOf(ctx).Role == grant.Owner && fault.KindOf(err) == fault.Denied {
+		err = errNotInSession()
+	}
 	if ctx.Err() != nil {
 		// Why the gate ended the request says more than what that did to the handler.
 		if err = context.Cause(ctx); fault.KindOf(err) == fault.Internal {

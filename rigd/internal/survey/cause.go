@@ -87,7 +87,7 @@ func follows(s, cause client.Symptom) bool {
 	case client.HostDown:
 		return s.Host == cause.Host
 	case client.NoQuorum:
-		return s.Kind == "not_starting" || s.Kind == "capability_down" && s.Entity == "" && s.Subject != "supervise"
+		return (cause.Host == "" || cause.Host == s.Host) && (s.Kind == "not_starting" || s.Kind == "capability_down" && s.Entity == "" && s.Subject != "supervise")
 	}
 	return s.Entity == cause.Entity && (s.Kind == "mail_waiting" || s.Kind == "capability_down" && (s.Host == cause.Host || cause.Host == ""))
 }

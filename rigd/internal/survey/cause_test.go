@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,6 +41,27 @@ func TestEachCapabilityThatIsDownNamesItsRootCause(t *testing.T) {
 		}
 		if is := strings.Join(causes, " "); is != c.want {
 			t.Errorf("with %s the causes are %q, want %q", name, is, c.want)
+		}
+	}
+}
+
+func TestOneProblemIsOneSymptomAndAnotherHostsStoreHidesNothing(t *testing.T) {
+	for given, want := range map[string]string{
+		"no_quorum:b capability_down:a capability_down:b": "capability_down:a: capability_down:b:? no_quorum:b:",
+		"no_quorum:b no_quorum:a":                         "no_quorum::",
+		"wedged:a:mover wedged:b:mover wedged:a:pinned":   "wedged::mover wedged:a:pinned",
+	} {
+		var symptoms []client.Symptom
+		for text := range strings.FieldsSeq(given) {
+			parts := strings.Split(text+":", ":")
+			symptoms = append(symptoms, client.Symptom{Kind: parts[0], Host: parts[1], Entity: parts[2]})
+		}
+		var found []string
+		for _, s := range distinct(blame(symptoms), "a", func(entity string) bool { return entity == "mover" }) {
+			found = append(found, s.Kind+":"+s.Host+":"+s.Entity+strings.Repeat("?", min(1, len(s.Because))))
+		}
+		if slices.Sort(found); strings.Join(found, " ") != want {
+			t.Errorf("%s gives %v", given, found)
 		}
 	}
 }

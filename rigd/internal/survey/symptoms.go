@@ -49,7 +49,7 @@ func (s *Survey) OwnSymptoms() []client.Symptom {
 		f.add(client.Symptom{Kind: "disk_low", Host: c.Host}, "the disk of %s has only %s free", c.Host, unit.Bytes(free))
 	}
 	if standing := s.Fleet.Standing(); standing.Phase == fleet.NoQuorum || standing.Phase == fleet.Refused {
-		f.add(client.Symptom{Kind: client.NoQuorum}, "%s cannot use the shared store: %s", c.Host, standing.Reason)
+		f.add(client.Symptom{Kind: client.NoQuorum, Host: c.Host}, "%s cannot use the shared store: %s", c.Host, standing.Reason)
 	}
 	for entity, w := range s.Watchdog.LastWedges() {
 		if time.Since(w.At) < wedgeShown+c.Alerts.Notices.For.Duration() {
@@ -82,8 +82,27 @@ func (s *Survey) Symptoms(ctx context.Context, facts Facts) []client.Symptom {
 	if err := s.ofWork(ctx, &f, resting); err != nil {
 		f.add(client.Symptom{Kind: client.NoQuorum}, "%s cannot read the shared store: %s", s.Roster.Config().Host, err)
 	}
-	slices.SortStableFunc(f, func(a, b client.Symptom) int { return cmp.Compare(a.ID, b.ID) })
-	return blame(slices.CompactFunc(append(findings{}, f...), func(a, b client.Symptom) bool { return a.ID == b.ID }))
+	return distinct(blame(f), s.Roster.Config().Host, func(entity string) bool {
+		spec, _ := s.Roster.Spec(entity) // one that is not declared does not move
+		return spec.Movable()
+	})
+}
+
+// distinct makes one symptom of those that are one problem, whichever hosts have them: that of an entity
+// which can move, and the lack of a store if the host that is looking lacks it too.
+func distinct(all []client.Symptom, self string, movable func(entity string) bool) []client.Symptom {
+	blind := slices.ContainsFunc(all, func(s client.Symptom) bool { return s.Kind == client.NoQuorum && cmp.Or(s.Host, self) == self })
+	merged := []client.Symptom{}
+	for _, s := range all {
+		if s.Kind == client.NoQuorum && blind || s.Entity != "" && movable(s.Entity) {
+			s.Host = ""
+		}
+		merged = append(merged, alert.Identify(s))
+	}
+	slices.SortStableFunc(merged, func(a, b client.Symptom) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Because, b.Because))
+	})
+	return slices.CompactFunc(merged, func(a, b client.Symptom) bool { return a.ID == b.ID })
 }
 
 // ofInstances also returns the entities that are stopped or halted on purpose.

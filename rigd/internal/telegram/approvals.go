@@ -117,7 +117,7 @@ func (p *prompter) open(ctx context.Context, holder grant.Holder, id string) err
 		return err
 	}
 	drafts, _ := prompt(a)
-	message, err := p.send(ctx, id, drafts)
+	message, err := p.send(ctx, id, drafts, "to read and approve it: rigctl approvals approve "+id)
 	if err != nil {
 		return err
 	}

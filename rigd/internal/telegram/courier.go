@@ -39,13 +39,19 @@ func (t *tenure) holder(p configs.Person) (grant.Holder, error) {
 	return holder, nil
 }
 
-// send posts the pages about a subject, and returns the id of the last.
-func (c *courier) send(ctx context.Context, subject string, drafts []botapi.Draft) (int64, error) {
+// send posts the pages about a subject, and returns the id of the last. If Telegram refuses their text, it says
+// how else to see it, since waiting would hold up all that follows.
+func (c *courier) send(ctx context.Context, subject string, drafts []botapi.Draft, otherwise string) (int64, error) {
 	if subject != c.subject {
 		c.subject, c.sent = subject, 0
 	}
 	for ; c.sent < len(drafts); c.sent++ {
 		id, err := c.bot.Post(ctx, int64(c.person.ID), drafts[c.sent])
+		if botapi.Code(err) == http.StatusBadRequest { // if the cause is the chat, this fails too
+			if id, err = c.bot.Post(ctx, int64(c.person.ID), botapi.Draft{Spans: say("Telegram refused a text of Rig's; %s", otherwise)}); err == nil {
+				c.sent = len(drafts) - 1
+			}
+		}
 		if err != nil {
 			return 0, err
 		}
@@ -81,7 +87,7 @@ func (c *courier) carryMail(ctx context.Context) {
 			err = c.Agora.PassOn(ctx, holder, mailWait, func(m agora.Message) error {
 				_, err := c.holder(c.person) // the inbox may have become an entity's during the wait
 				if err == nil {
-					_, err = c.send(ctx, m.ID, letter(m))
+					_, err = c.send(ctx, m.ID, letter(m), "to read it: rigctl inbox show "+m.ID)
 				}
 				return err
 			})

@@ -18,8 +18,6 @@ import (
 
 const (
 	pollWait = 25 * time.Second
-	// answerWait bounds how long an answer that Telegram will not take holds up the next update.
-	answerWait = 10 * time.Second
 	// repeatWindow is how far before the offset an id counts as a repeat. Ids start again at a random number after a quiet week,
 	// so a lower one may be new; and a poll brings a hundred at most, so no more can be both dealt with and unconfirmed.
 	repeatWindow = 1000
@@ -103,9 +101,9 @@ func (v *visit) serve(ctx context.Context) error {
 	if err := v.held(ctx); err != nil { // a command may write nothing that an epoch could refuse
 		return err
 	}
-	answer, refusal := v.act(ctx)
+	spans, refusal := v.act(ctx)
 	if refusal != nil {
-		answer = say("%s", refusal)
+		spans = say("%s", local(refusal.Error()))
 	}
 	if err := cmp.Or(ctx.Err(), v.doubt); err != nil {
 		return err
@@ -116,10 +114,11 @@ func (v *visit) serve(ctx context.Context) error {
 			return err
 		}
 	}
-	limited, cancel := context.WithTimeout(ctx, answerWait)
-	defer cancel()
-	if err := v.answer(limited, answer); err != nil && ctx.Err() == nil {
-		v.Log.Warn().Err(err).Str("person", v.person.Name).Msg("cannot answer on Telegram")
+	if len(spans) > 0 {
+		select {
+		case v.answers[v.person.Name] <- answer{v.update.Press, spans}:
+		default:
+		}
 	}
 	return nil
 }
@@ -150,19 +149,5 @@ func (v *visit) once(ctx context.Context, work func(context.Context) error) erro
 	if v.stored = err == nil; client.StatusOf(err) == http.StatusServiceUnavailable {
 		v.doubt = err
 	}
-	return err
-}
-
-func (v *visit) answer(ctx context.Context, answer []botapi.Span) error {
-	if len(answer) == 0 {
-		return nil
-	} else if press := v.update.Press; press != nil {
-		return v.bot.Answer(ctx, press.ID, answer[0].Text)
-	}
-	drafts, whole := pages("", answer...)
-	if !whole {
-		drafts = closing(drafts, "The rest is left out; rigctl shows it all.")
-	}
-	_, err := (&courier{tenure: v.tenure, person: v.person}).send(ctx, "", drafts)
 	return err
 }

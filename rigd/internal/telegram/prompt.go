@@ -31,10 +31,10 @@ func prompt(a client.Approval) (drafts []botapi.Draft, whole bool) {
 	_ = json.Indent(&action, a.Action, "", "  ") // it came as JSON
 	spans := []botapi.Span{{Text: "The action:"}, {Style: botapi.Verbatim, Text: term.Visible(action.String())}}
 	if a.Plan != nil {
-		spans = append([]botapi.Span{{Text: "Rig's dry run:"}, {Style: botapi.Verbatim, Text: a.Preview}}, spans...)
+		spans = append([]botapi.Span{{Text: "Rig's dry run:"}, {Style: botapi.Verbatim, Text: term.Visible(a.Preview)}}, spans...)
 	} else {
 		if a.Preview != "" {
-			spans = append(spans, botapi.Span{Text: "What " + a.Entity + " says of it:"}, botapi.Span{Style: botapi.Quoted, Text: a.Preview})
+			spans = append(spans, botapi.Span{Text: "What " + a.Entity + " says of it:"}, botapi.Span{Style: botapi.Quoted, Text: term.Visible(a.Preview)})
 		}
 		var attached []string
 		for _, file := range a.Attachments {

@@ -36,7 +36,8 @@ type candidate struct {
 type tenure struct {
 	*Relay
 	setup
-	fence store.Fence
+	fence   store.Fence
+	answers map[string]chan answer // by person
 }
 
 func (c *candidate) run(ctx context.Context) {
@@ -103,7 +104,11 @@ func (t *tenure) serve(ctx context.Context) error {
 	defer end(nil)
 	var loops sync.WaitGroup
 	var prompters []*prompter
+	t.answers = map[string]chan answer{}
 	for _, p := range t.people {
+		waiting := make(chan answer, maxAnswers)
+		t.answers[p.Name] = waiting
+		loops.Go(func() { (&courier{tenure: t, person: p}).carryAnswers(ctx, waiting) })
 		if p.Role != grant.Watcher {
 			next := &prompter{courier: courier{tenure: t, person: p}, pending: make(chan []string, 1)}
 			prompters = append(prompters, next)

@@ -3,6 +3,7 @@ package telegram
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/internal/botapi"
+	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/term"
 	"github.com/rig/rig/rigd/client"
 )
@@ -55,8 +57,12 @@ func describe(i client.Instance) string {
 	if i.Instance > 0 {
 		name += fmt.Sprint("/", i.Instance)
 	}
-	next := strings.NewReplacer("rigctl start", "/run", "rigctl resume", "/resume").Replace(i.Next) // as it is said here
-	return phrase(": ", phrase(" on ", name, i.Host)+" is "+i.State, phrase("; ", i.Reason, next))
+	return phrase(": ", phrase(" on ", name, i.Host)+" is "+i.State, phrase("; ", i.Reason, local(i.Next)))
+}
+
+// local puts the commands that a text names as they are said here.
+func local(text string) string {
+	return strings.NewReplacer("rigctl start", "/run", `"rigctl resume"`, `"/resume NAME" or "/resume *"`, "rigctl resume", "/resume", `"rigctl alerts"`, "/alerts").Replace(text)
 }
 
 func describeCapability(c client.Capability) string {
@@ -137,6 +143,9 @@ func (v *visit) alerts(ctx context.Context, _ string) ([]botapi.Span, error) {
 }
 
 func (v *visit) approvals(ctx context.Context, _ string) ([]botapi.Span, error) {
+	if v.person.Role == grant.Watcher { // whose list is always empty
+		return nil, errors.New("a watcher may not see approvals")
+	}
 	page, err := v.rig.Approvals(ctx, client.RecordQuery{State: "pending", Page: client.Page{Limit: maxListed}})
 	answer := list("No approval waits.", page.Approvals, func(a client.Approval) string {
 		return fmt.Sprintf("%s, for %s until %s: %q", a.ID, a.Entity, clock(a.ExpiresAt), a.Type)

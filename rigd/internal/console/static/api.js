@@ -32,9 +32,12 @@ export function search(parameters) {
   return text && `?${text}`;
 }
 
+let lastCostly = {};
+
 async function send(url, {secret = localStorage.getItem(stored), decode = response => response.json(), headers, ...options}) {
   try {
     const response = await fetch(url, {...options, headers: {...headers, Authorization: `Bearer ${secret}`}});
+    if (options.method) lastCostly = {};
     const offset = Date.parse(response.headers.get('Date')) - Date.now();
     skew = Math.abs(offset) > maxSkew ? offset : 0;
     if (response.ok) return await decode(response);
@@ -54,6 +57,13 @@ export async function get(route, parameters = {}, decode = undefined) {
     if (error instanceof Refusal && error.status !== 401) return {failure: error.message};
     throw error;
   }
+}
+
+/** Is get for what may call a model. It asks again only for something else, or after this page has changed anything. */
+export async function getCostly(route, parameters) {
+  const asked = route + search(parameters);
+  if (lastCostly.asked !== asked || lastCostly.answer.failure) lastCostly = {asked, answer: await get(route, parameters)};
+  return lastCostly.answer;
 }
 
 /** Is get for a route that gives an object a line. */

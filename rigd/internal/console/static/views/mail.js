@@ -23,14 +23,7 @@ export default async function mail({query}) {
   ];
 }
 
-/** Acknowledges the mail that is shown. It can only be taken with the rest of the inbox, which is given back. */
-async function markRead(shown) {
-  const {messages} = await post('inbox/receive', {limit: 1000});
-  for (const [verb, seen] of [['ack', true], ['release', false]]) {
-    const receipts = messages.filter(m => shown.some(({id}) => id === m.id) === seen).map(m => m.receipt);
-    if (receipts.length) await post(`inbox/${verb}`, {receipts});
-  }
-}
+const markRead = shown => Promise.all(shown.map(m => post(path`messages/${m.id}/handled`)));
 
 const item = (m, answerable) => h('div.row',
   h('div',

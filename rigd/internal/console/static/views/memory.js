@@ -1,7 +1,7 @@
 // An entity's memory: search it, and put it right.
 
 import {ask, asking, attempt, doing, field} from '../actions.js';
-import {get, path, post, remove} from '../api.js';
+import {get, getCostly, path, post, remove} from '../api.js';
 import {h} from '../dom.js';
 import {bytes, counted, sentence} from '../format.js';
 import {answered, badge, buttons, byline, empty, entitiesOf, filters, heading, list, note, pager, prose, searchBox, select, tag, when} from '../parts.js';
@@ -13,7 +13,7 @@ export default async function memory({query}) {
   if (!entity) return () => [heading('Memory'), answered(status, () => h('div.card', empty('No entities.')))];
   const [found, usage] = await Promise.all([
     // A person's looking must not make a memory count as used, and so keep it from eviction.
-    get('memories', {entity, q: query.q, tier: !proposed && query.tier, proposed, peek: true, stale: true, limit: 30, cursor: query.cursor}),
+    (query.q ? getCostly : get)('memories', {entity, q: query.q, tier: !proposed && query.tier, proposed, peek: true, stale: true, limit: 30, cursor: query.cursor}),
     get('memories/usage', {entity}),
   ]);
   return () => [
