@@ -53,6 +53,8 @@ func checkBackup(s *section, c *Config) {
 	}
 	if b.Dir.Within(c.DataDir) {
 		s.fail("backup.dir", "this is inside data_dir, and would be lost with it; name another directory, best on another disk")
+	} else if c.DataDir.Within(b.Dir) {
+		s.fail("backup.dir", "this holds data_dir; name a directory for backups alone")
 	}
 	b.Within = cmp.Or(b.Within, gap+b.Timeout)
 	dir, err := filepath.Abs(filepath.Dir(s.places["backup"].file))

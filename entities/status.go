@@ -96,7 +96,7 @@ func (s *supervisor) status(now time.Time) Status {
 		}
 	}
 	if hold := s.plan.Load().hold; hold != "" && v.run == nil && v.state.Phase != lifecycle.Stopped {
-		out.State, out.Reason, out.Next, out.NextAt = "held", hold, `starts after "rigctl resume"`, time.Time{}
+		out.State, out.Reason, out.Next, out.NextAt = "held", hold, `starts after "rigctl resume", with its name if it was halted by that`, time.Time{}
 	}
 	return out
 }

@@ -158,6 +158,10 @@ entities: [{name: ada, mode: external, capabilities: [{name: fetch, within: 1h}]
 	if contains(t, shown, "Cannot deliver to webhook 1: HTTP status 302"); strings.Contains(shown, "hush") || p.beaten() > 0 {
 		t.Error("the URL is shown, or a redirect was followed")
 	}
+	if out := h.run("rigctl", "alerts", "test"); out.status != 1 || !strings.Contains(out.out, "HTTP status 302") {
+		t.Errorf("a test of the receivers gives %+v", out)
+	}
+	bot.Await(7, "this is a test")
 	p.breaks(false)
 	p.await("+capability_down ada", 1)
 

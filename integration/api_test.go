@@ -39,6 +39,7 @@ func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 		{"GET /v1/capabilities", "", "", people + " watcher", "status"},
 		{"GET /v1/symptoms", "", "", people + " watcher", "status"},
 		{"GET /v1/alerts", "", "", people + " watcher", "status"},
+		{"POST /v1/alerts/test", "", "", people, "alerts"},
 		{"POST /v1/alerts/ack", "", "", people, "alerts"},
 		{"POST /v1/silences", "", `{"for": "1s"}`, people, "alerts"},
 		{"DELETE /v1/silences/{id}", "", "", people, "alerts"},

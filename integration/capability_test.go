@@ -147,3 +147,12 @@ entities:
 	check(t, os.Remove(h.path("broken")))
 	h.awaitCapability("daily", "brief", "proven", "")
 }
+
+func TestAProofDoesNotPassToAnotherSourceAcrossARestart(t *testing.T) {
+	h := startHost(t, `entities: [{name: scout, mode: external, capabilities: [{name: fetch, within: 1h}]}]`)
+	check(t, h.as("scout").Prove(t.Context(), "fetch"))
+	h.end(syscall.SIGTERM)
+	h.configure(`entities: [{name: scout, mode: external, capabilities: [{name: fetch, within: 1h, probe: {exec: ["false"]}}]}]`)
+	h.start()
+	h.awaitCapability("scout", "fetch", "failing", "exit")
+}

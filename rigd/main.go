@@ -92,6 +92,7 @@ func parse(args []string) (*viper.Viper, error) {
 	flags.SortFlags = false
 	flags.StringP("config", "c", "", "the configuration `FILE` (default: $RIG_CONFIG, ./rig.yaml, ~/.config/rig/rig.yaml, /etc/rig/rig.yaml)")
 	flags.Bool("check", false, "check the configuration and exit")
+	flags.Bool("stop-agents", false, "stop the agents that an earlier rigd left running, without opening a store, and exit")
 	flags.String("host", "", "this host's `NAME`, in place of the file's")
 	flags.String("data-dir", "", "the data `DIR`, in place of the file's")
 	flags.String("listen", "", "the API's loopback `ADDRESS`, in place of the file's")
@@ -140,6 +141,13 @@ func run(settings *viper.Viper, signals <-chan os.Signal) error {
 	}
 	if settings.GetBool("check") {
 		return check(path, config)
+	}
+	if settings.GetBool("stop-agents") {
+		stopped, err := daemon.StopAgents(context.Background(), config)
+		if err == nil {
+			fmt.Println("Runs that were stopped:", stopped)
+		}
+		return err
 	}
 	for _, doubt := range config.Doubts() {
 		log.Warn().Msg(doubt)

@@ -187,3 +187,9 @@ func TestAlertsThatReachNobodyAreFound(t *testing.T) {
 	expect(t, Alerts(client.Alerts{Receivers: []client.Receiver{working}}, false), "ok receivers: 1")
 	expect(t, Alerts(client.Alerts{Receivers: []client.Receiver{working, broken}}, true), "fail webhook 2 failed: HTTP status 404")
 }
+
+func TestBackupsThatCannotWorkAreFound(t *testing.T) {
+	expect(t, Backup(&configs.Backup{Command: configs.Command{"/bin/sh", "-c", "no-such-copier x"}}, nil), "fail no-such-copier")
+	expect(t, Backup(&configs.Backup{}, errors.New("no room")), "fail no room")
+	expect(t, Backup(&configs.Backup{Command: configs.Command{"sh"}}, nil))
+}

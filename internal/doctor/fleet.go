@@ -3,6 +3,8 @@ package doctor
 import (
 	"maps"
 	"net/url"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -142,4 +144,22 @@ func Alerts(list client.Alerts, heartbeat bool) []Finding {
 		r.add(Warn, `Rig sends alerts to nobody; add a receiver to alerts.to, unless Prometheus or "rigctl watch" looks on`)
 	}
 	return r.or("there is a heartbeat, and no receiver")
+}
+
+// Backup judges a host's own schedule, by the program of its command and by why the last try failed, if it did.
+func Backup(b *configs.Backup, failure error) []Finding {
+	if b == nil {
+		return nil
+	}
+	r := report{check: "backups"}
+	program := programOf(b.Command)
+	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
+		program = filepath.Join(string(b.CommandDir), program)
+	}
+	if _, err := exec.LookPath(program); program != "" && err != nil {
+		r.add(Fail, "backup.command cannot be run: %s; give its full path", err)
+	} else if failure != nil {
+		r.add(Fail, `the last backup failed: %s; mend that, and run "rigctl backup"`, failure)
+	}
+	return r.findings
 }

@@ -13,6 +13,9 @@ import (
 // Name is that of the daemon's socket in its data directory.
 const Name = "rigd.sock"
 
+// LockName is that of the file beside it, which the daemon has locked for as long as it runs.
+const LockName = "rigd.lock"
+
 // MaxPath is the longest path that fits a socket address on every system.
 const MaxPath = 103
 

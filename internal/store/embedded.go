@@ -106,6 +106,8 @@ func (e *embedded) explain(err error) error {
 	switch failure.Code() & 0xff {
 	case sqlite3.SQLITE_FULL:
 		return errNoSpace
+	case sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT:
+		return fmt.Errorf(`%w; the file is damaged, so follow "A lost or damaged store" in the manual's operations.md`, err)
 	case sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN:
 		if unix.Statfs(filepath.Dir(e.path), &fs) == nil && fs.Bavail*uint64(fs.Bsize) < lowSpace {
 			return errNoSpace

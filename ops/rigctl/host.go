@@ -71,6 +71,9 @@ func (a *app) shutdown() *cobra.Command {
 			if f, _ := rig.Fleet(ctx); f.Votes && f.Hosts > 1 && f.Survives != nil && *f.Survives == 0 { // a failure here must not keep it up
 				fmt.Fprintln(os.Stderr, "Warning: the other hosts have no quorum until this one is back.")
 			}
-			return a.done(rig.Shutdown(ctx), "The agents are stopped, and rigd is exiting.")
+			if err := rig.Shutdown(ctx); err != nil || !a.target.bySocket {
+				return a.done(err, "The agents are stopped, and rigd is exiting.")
+			}
+			return a.done(a.target.awaitExit(ctx), "The agents are stopped, and so is rigd.")
 		})
 }

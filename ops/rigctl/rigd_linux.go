@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"os/user"
 	"strconv"
@@ -29,4 +30,15 @@ func become(command *exec.Cmd, account *user.User) {
 	if as.Uid != 0 {
 		command.SysProcAttr = &syscall.SysProcAttr{Credential: as}
 	}
+}
+
+// locked reports whether a process has the lock on a file.
+func locked(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
+	return syscall.FcntlFlock(f.Fd(), syscall.F_GETLK, &lock) == nil && lock.Type != syscall.F_UNLCK
 }

@@ -11,3 +11,4 @@ import (
 
 func ownerOf(string) string        { return "" }
 func become(*exec.Cmd, *user.User) {}
+func locked(string) bool           { return false }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,8 +26,9 @@ var errNotRunning = errors.New("no rigd is running")
 // target is which daemon to call. A flag outranks the environment.
 type target struct {
 	config, dataDir, context string
-	local                    bool // the daemon that was chosen is on this machine
-	bySocket                 bool // and was looked for by its files
+	local                    bool   // the daemon that was chosen is on this machine
+	bySocket                 bool   // and was looked for by its files
+	dir                      string // its data directory, if it was
 }
 
 func (t *target) addFlags(flags *pflag.FlagSet) {
@@ -79,6 +81,7 @@ func (t *target) socket(token string) (address, secret string, err error) {
 	if err != nil {
 		return "", "", err
 	}
+	t.dir = dir
 	socket := filepath.Join(dir, sock.Name)
 	if _, err := os.Stat(socket); errors.Is(err, fs.ErrNotExist) {
 		return "", "", fmt.Errorf("%w on %s; start it, or name another with --config, --data-dir or RIG_URL", errNotRunning, dir)
@@ -121,4 +124,15 @@ func (t *target) findDataDir() (string, error) {
 	default:
 		return "", fmt.Errorf("several daemons are running; choose one with --data-dir: %s", strings.Join(dirs, ", "))
 	}
+}
+
+// awaitExit returns when the local daemon has let go of its data directory, so that the next command can move that.
+func (t *target) awaitExit(ctx context.Context) error {
+	const wait = time.Minute
+	for deadline := time.Now().Add(wait); locked(filepath.Join(t.dir, sock.LockName)); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) || ctx.Err() != nil {
+			return fmt.Errorf("the agents are stopped, but a rigd still has %s", t.dir)
+		}
+	}
+	return nil
 }

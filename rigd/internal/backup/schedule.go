@@ -130,7 +130,7 @@ func (b *Backups) attempt(ctx context.Context, work func() error) error {
 	return err
 }
 
-// write puts a new backup in the directory, and only then drops old ones.
+// write puts a new backup in the directory.
 func (b *Backups) write(ctx context.Context, c *configs.Backup) (f File, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout.Duration(), fault.Conflict.Errorf("cannot write a backup within %s; raise backup.timeout", c.Timeout))
 	defer cancel()
@@ -150,11 +150,15 @@ func (b *Backups) write(ctx context.Context, c *configs.Backup) (f File, err err
 	if f.Manifest, err = backupfile.Save(f.Path, func(w io.Writer) error { return s.write(ctx, w) }); err != nil {
 		return f, cmp.Or(context.Cause(ctx), err)
 	}
-	return f, b.prune(c, f)
+	return f, nil
 }
 
-// handOver gives a backup to the command, if there is one, and then counts it as proof.
+// handOver gives a backup to the command, if there is one, and then counts it as proof. Old backups are dropped
+// first, since the command may fail for days, and a failure to drop them holds nothing up.
 func (b *Backups) handOver(ctx context.Context, c *configs.Backup, f File) error {
+	if err := b.prune(c, f); err != nil {
+		b.Recorder.Emit(journal.New(ctx, event.BackupFailed, "", note{Reason: strings.ToValidUTF8(err.Error(), "\uFFFD")}))
+	}
 	if c.Command != nil {
 		if err := b.runCommand(ctx, c, f.Path); err != nil {
 			return fault.Conflict.Errorf("the backup is in %s, but backup.command did not take it: %w", c.Dir, err)

@@ -64,7 +64,7 @@ func (b *Backups) checkRoom(ctx context.Context, dir string, copies int64) error
 	var fs unix.Statfs_t
 	size, err := b.Shared.Size(ctx)
 	if err == nil && unix.Statfs(dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < uint64(copies*size) {
-		return fault.DiskFull.Errorf("cannot make a backup: %s has no room for it; free %s there", dir, unit.Bytes(copies*size))
+		return fault.DiskFull.Errorf("cannot make a backup: %s has no room for it; free %s there, or set backup.dir to another disk", dir, unit.Bytes(copies*size))
 	}
 	return nil // what cannot be measured is tried
 }

@@ -11,11 +11,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/sock"
 	"github.com/rig/rig/internal/unit"
 )
 
 const (
-	lockFile = "rigd.lock"
+	lockFile = sock.LockName
 	// lockWait lets a rigd that is just exiting finish.
 	lockWait = time.Second
 	// reserveBytes is set aside so that rigd can start on a full disk, where SQLite could not open its files.

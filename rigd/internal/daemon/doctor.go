@@ -50,6 +50,7 @@ func (e *examiner) Examine(ctx context.Context, standing client.Fleet) []doctor.
 		doctor.Files(a.Private, os.Geteuid()),
 		doctor.Isolation(a.Specs, os.Geteuid()),
 		doctor.Disk(e.dir.path),
+		doctor.Backup(a.Config.Backup, e.backups.Observe().Failure),
 		doctor.Descriptors(a.Specs),
 		doctor.Clock(),
 		doctor.Certificate(e.listeners.certificate.Load(), time.Now()),

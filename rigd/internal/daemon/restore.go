@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/backupfile"
 	"github.com/rig/rig/internal/halt"
 	"github.com/rig/rig/internal/store"
@@ -28,6 +30,9 @@ func Restore(ctx context.Context, file, path string) (r backupfile.Restored, err
 	} else if err := checkEmpty(path); err != nil {
 		return r, err
 	} else if _, err := backupfile.Verify(file); err != nil {
+		return r, err
+	}
+	if err := makeLikeParent(path); err != nil {
 		return r, err
 	}
 	dir, err := lockDataDir(path)
@@ -63,6 +68,14 @@ func checkEmpty(path string) error {
 	return err
 }
 
+// makeLikeParent creates a directory that is absent. If root does, it goes to the owner of the one above, who is most likely rigd's user.
+func makeLikeParent(path string) error {
+	if os.Mkdir(path, 0o700) != nil {
+		return nil //nolint:nilerr // it is there, or taking its lock will say why not
+	}
+	return (&dataDir{path: filepath.Dir(path)}).giveToOwner(path)
+}
+
 // giveToOwner lets root restore into a directory of the user whom rigd runs as.
 func (d *dataDir) giveToOwner(paths ...string) error {
 	var owner syscall.Stat_t
@@ -85,6 +98,33 @@ func (d *dataDir) checkRestored() error {
 		return os.Remove(d.file(restoringFile))
 	}
 	return fmt.Errorf(`a restore into %s was interrupted; run "rigctl restore" again, or empty the directory`, d.path)
+}
+
+// checkShared keeps a daemon from starting empty where a store has been lost. Its agents would repeat their work, and its backups replace good ones.
+func (d *dataDir) checkShared() error {
+	_, shared := os.Stat(d.file(embeddedFile))
+	if _, host := os.Stat(d.file(hostFile)); host != nil || !errors.Is(shared, fs.ErrNotExist) {
+		return nil //nolint:nilerr // the directory is new
+	}
+	return fmt.Errorf(`%s is gone, with all memory and mail; put it back, or run "rigd --stop-agents" and go on with a backup or an empty directory`, d.file(embeddedFile))
+}
+
+// StopAgents ends the agents of a daemon that is not running, and returns how many runs there were.
+func StopAgents(ctx context.Context, c *configs.Config) (int, error) {
+	keeper, err := findKeeper()
+	if _, missing := os.Stat(string(c.DataDir)); err != nil || missing != nil {
+		return 0, cmp.Or(err, missing)
+	}
+	dir, err := lockDataDir(string(c.DataDir))
+	if err != nil {
+		return 0, err
+	}
+	defer dir.unlock()
+	grace := configs.DefaultEntity().StopGrace
+	for _, spec := range c.Entities {
+		grace = max(grace, spec.StopGrace)
+	}
+	return entities.StopAll(ctx, dir.path, keeper, grace.Duration())
 }
 
 // heedRestore gives the host store the halts of a store that was restored, since agents start before the fleet's first pass.

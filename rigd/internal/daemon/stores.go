@@ -34,6 +34,7 @@ import (
 )
 
 const (
+	hostFile       = "host.db"
 	embeddedFile   = "shared.db"
 	maxSecretBytes = 1 << 20
 )
@@ -54,14 +55,18 @@ func (d *daemon) openStores(ctx context.Context, c *configs.Config) (err error) 
 	if d.dir.spendReserve(); c.Backup != nil {
 		_ = os.MkdirAll(string(c.Backup.Dir), 0o700) // a sandbox would be restarted to hide it later; the first backup reports a failure
 	}
-	if d.host, err = d.own(store.OpenEmbedded("host", d.dir.file("host.db"))); err != nil {
-		return err
-	}
 	member := d.membership.Get()
-	if member.Alone() {
-		if d.shared, err = d.own(store.OpenEmbedded("shared", d.dir.file(embeddedFile))); err != nil {
+	if member.Alone() { // first, so that a host store is never found without it
+		if err := d.dir.checkShared(); err != nil {
+			return err
+		} else if d.shared, err = d.own(store.OpenEmbedded("shared", d.dir.file(embeddedFile))); err != nil {
 			return err
 		}
+	}
+	if d.host, err = d.own(store.OpenEmbedded("host", d.dir.file(hostFile))); err != nil {
+		return err
+	}
+	if member.Alone() {
 		d.direct = d.shared
 		// Neither is migrated unless both can be used.
 		if err := cmp.Or(d.host.Check(ctx, hostSchemas()...), d.shared.Check(ctx, sharedSchemas()...)); err != nil {

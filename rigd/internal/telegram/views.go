@@ -62,7 +62,7 @@ func describe(i client.Instance) string {
 
 // local puts the commands that a text names as they are said here.
 func local(text string) string {
-	return strings.NewReplacer("rigctl start", "/run", `"rigctl resume"`, `"/resume NAME" or "/resume *"`, "rigctl resume", "/resume", `"rigctl alerts"`, "/alerts").Replace(text)
+	return strings.NewReplacer("rigctl start", "/run", `"rigctl resume"`, `"/resume *"`, "rigctl resume", "/resume", `"rigctl alerts"`, "/alerts").Replace(text)
 }
 
 func describeCapability(c client.Capability) string {
