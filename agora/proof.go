@@ -42,7 +42,7 @@ func (a *Agora) TrackRecords(ctx context.Context, entities []string) ([]TrackRec
 			return []any{&o.Entity, &o.Source, &o.ID, &o.At, &o.Took, &o.Failed, &o.Waiting}
 		})
 	for i := range records {
-		records[i].Took *= time.Millisecond
+		records[i].Took *= time.Millisecond //nolint:durationcheck // the store has milliseconds
 	}
 	return records, err
 }

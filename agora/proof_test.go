@@ -50,7 +50,7 @@ func TestADeadLetterStandsAgainstItsInboxUntilItIsDealtWith(t *testing.T) {
 }
 
 func TestMailThatExpiresUnreadStandsAgainstItsInbox(t *testing.T) {
-	each(t, func(t *testing.T, f *fixture) {
+	each(t, func(_ *testing.T, f *fixture) {
 		id := f.send(agora.Letter{Body: "brief", ExpiresIn: time.Minute})
 		f.after(time.Hour)
 		f.same(id, f.record("bob", "mail").Failed)

@@ -71,10 +71,9 @@ func (p *pager) told(what string) (senders []string) {
 	return senders
 }
 
-func (p *pager) await(what string, times int) []string {
+func (p *pager) await(what string, times int) {
 	p.t.Helper()
 	eventually(p.t, fmt.Sprintf("the webhook has had %q %d times", what, times), func() bool { return len(p.told(what)) >= times })
-	return p.told(what)
 }
 
 func (p *pager) beaten() int {
@@ -95,7 +94,9 @@ func (p *pager) breaks(broken bool) {
 	p.broken = broken
 }
 
-func (h *host) alert(kind, entity string) (found client.Alert) {
+// alert waits for that of an entity's lost capability.
+func (h *host) alert(entity string) (found client.Alert) {
+	const kind = "capability_down"
 	h.t.Helper()
 	eventually(h.t, "an alert fires for "+kind+" "+entity, func() bool {
 		list, _ := h.rig.Alerts(h.t.Context())
@@ -122,7 +123,7 @@ func TestAnAlertIsRepeatedUntilAcknowledgedAndOutlastsARestart(t *testing.T) {
 	if strings.Contains(h.read("notices"), "ada/brief") {
 		t.Error("what follows from another alert has one of its own")
 	}
-	contains(t, h.ctl("alerts", "ack", h.alert("capability_down", "ada").ID), "Acknowledged 1 alert.")
+	contains(t, h.ctl("alerts", "ack", h.alert("ada").ID), "Acknowledged 1 alert.")
 	h.fails("rigctl alerts ack nothing", "no alert")
 	h.end(syscall.SIGKILL)
 	h.start()
@@ -167,7 +168,7 @@ entities: [{name: ada, mode: external, capabilities: [{name: fetch, within: 1h}]
 
 	m := bot.Await(7, "ada/fetch on alpha is unproven")
 	bot.Press(7, m, m.Buttons[0].Data)
-	eventually(t, "the press acknowledges it", func() bool { return h.alert("capability_down", "ada").AcknowledgedBy == "on-call" })
+	eventually(t, "the press acknowledges it", func() bool { return h.alert("ada").AcknowledgedBy == "on-call" })
 }
 
 func TestWhatWaitsTooLongOrCannotRunIsASymptom(t *testing.T) {
@@ -253,7 +254,7 @@ func TestAWatcherOutsideSeesAFrozenDaemonAndIsAcknowledgedWithoutIt(t *testing.T
 			return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(list, part) })
 		})
 	}
-	h.ctl("alerts", "ack", h.alert("capability_down", "bob").ID)
+	h.ctl("alerts", "ack", h.alert("bob").ID)
 	h.ctl("alerts", "silence", "1h", "--entity", "ada", "--reason", "being rebuilt")
 	own("acknowledged by owner", "silenced", "being rebuilt")
 

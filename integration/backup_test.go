@@ -148,7 +148,7 @@ func TestRetentionDropsOnlyOldBackupsOfItsOwnStore(t *testing.T) {
 	h.start()
 	h.awaitGauge("", "backup", "1")
 	h.ctl("backup", "backups/by-hand.tar.gz")
-	kept := append(foreign, "by-hand.tar.gz", h.backUpNow(), h.backUpNow())
+	kept := slices.Concat(foreign, []string{"by-hand.tar.gz", h.backUpNow(), h.backUpNow()})
 	if names := h.backups(); !sameSet(names, kept) {
 		t.Errorf("the directory has %v, want %v", names, kept)
 	}

@@ -47,9 +47,9 @@ func openBrowser(t *testing.T, origin string) *browser {
 	check(t, chromedp.Do(ctx))
 	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
 	listeners.Go(func() {
-		for m := range messages {
+		for m, err := range messages {
 			// The browser logs every refusal and every lost connection, which the tests cause.
-			if m.Text != "" && !strings.HasPrefix(m.Text, "Failed to load resource") {
+			if err == nil && m.Text != "" && !strings.HasPrefix(m.Text, "Failed to load resource") {
 				t.Errorf("the page logs: %s (%s:%d)", m.Text, m.URL, m.Line+1)
 			}
 		}

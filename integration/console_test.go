@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rig/rig/internal/store/storetest"
 	"github.com/rig/rig/rigd/client"
 )
 
@@ -35,9 +34,9 @@ func (h *host) link(of *client.Client) string {
 	return got(of.ConsoleLink(h.t.Context(), client.NewLink{})).must(h.t).URL
 }
 
-func (h *host) follow(link string, headers ...string) response {
+func (h *host) follow(link string) response {
 	_, secret, _ := strings.Cut(link, "#sign-in=")
-	return h.send(secret, "POST /console/sign-in", "", headers...)
+	return h.send(secret, "POST /console/sign-in", "")
 }
 
 // session signs in as a browser does, and returns the secret.
@@ -110,7 +109,8 @@ func TestASessionOutlastsARestartAndNotItsToken(t *testing.T) {
 	unused := h.link(onCall)
 	stream := got(http.NewRequestWithContext(t.Context(), http.MethodGet, h.url+"/v1/inbox/stream", nil)).must(t)
 	stream.Header.Set("Authorization", "Bearer "+phone)
-	open := got((&http.Client{Timeout: patience}).Do(stream)).must(t)
+	open, err := (&http.Client{Timeout: patience}).Do(stream)
+	check(t, err)
 	defer open.Body.Close()
 	h.ctl("tokens", "revoke", id)
 	got(io.ReadAll(open.Body)).must(t)
@@ -143,7 +143,8 @@ func (h *host) named(name, token, route string, headers ...string) response {
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	answer := got(h.transport().RoundTrip(request)).must(h.t)
+	answer, err := h.transport().RoundTrip(request)
+	check(h.t, err)
 	defer answer.Body.Close()
 	return response{answer.StatusCode, answer.Header, string(got(io.ReadAll(answer.Body)).must(h.t))}
 }
@@ -195,8 +196,8 @@ func TestOnlyTheConsolesOwnPagesCanUseASession(t *testing.T) {
 
 func TestALinkIsForTheAddressThatRigctlCalled(t *testing.T) {
 	t.Parallel()
-	address := storetest.Loopback() + ":27443"
-	h := newHost(t, "tls: {listen: '"+address+"', cert_file: cert.pem, key_file: key.pem}\nentities: []")
+	h := newHost(t, "tls: {listen: '$IP:27443', cert_file: cert.pem, key_file: key.pem}\nentities: []")
+	address := h.ip + ":27443"
 	h.writeCertificate()
 	h.start()
 	h.ctl("context", "add", "prod", "https://"+address, "--token-file", h.path("data/owner.token"), "--ca-file", h.path("cert.pem"))
@@ -209,7 +210,8 @@ func TestALinkIsForTheAddressThatRigctlCalled(t *testing.T) {
 	roots.AppendCertsFromPEM([]byte(h.read("cert.pem")))
 	request := got(http.NewRequestWithContext(t.Context(), http.MethodPost, page+"sign-in", nil)).must(t)
 	request.Close, request.Header = true, http.Header{"Authorization": {"Bearer " + secret}, "Origin": {"https://" + address}}
-	answer := got((&http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}).RoundTrip(request)).must(t)
+	answer, err := (&http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}).RoundTrip(request)
+	check(t, err)
 	defer answer.Body.Close()
 	if answer.StatusCode != http.StatusOK {
 		t.Errorf("the sign-in got %s", answer.Status)

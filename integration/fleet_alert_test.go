@@ -78,14 +78,14 @@ entities: [{name: on-`+name+`, mode: external, capabilities: [{name: fetch, with
 	})
 	other := f.other(sender)
 	p.await("+capability_down on-"+sender.name, 1)
-	other.ctl("alerts", "ack", other.alert("capability_down", "on-"+other.name).ID)
+	other.ctl("alerts", "ack", other.alert("on-"+other.name).ID)
 	for _, h := range f.hosts {
 		eventually(t, h.name+" has a copy", func() bool { return strings.Contains(h.hostValue("SELECT book FROM alert_book"), "acknowledged_by") })
 	}
 
 	sender.crash()
 	p.await("+host_down "+sender.name, 1)
-	if by := other.alert("capability_down", "on-"+other.name).AcknowledgedBy; by != "owner" {
+	if by := other.alert("on-" + other.name).AcknowledgedBy; by != "owner" {
 		t.Errorf("after the takeover it is acknowledged by %q", by)
 	}
 	f.cluster.Nodes[0].Kill()

@@ -2,9 +2,12 @@ package integration
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
-	"net/http/httptest"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -199,11 +202,10 @@ func TestFleetRotatesItsSecretAsEachHostIsReloaded(t *testing.T) {
 
 // writeCertificate gives a host one that is good for 127.0.0.1, and is its own authority.
 func (h *host) writeCertificate() {
-	sample := httptest.NewTLSServer(nil)
-	sample.Close()
-	pair := sample.TLS.Certificates[0]
-	h.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})))
-	h.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: got(x509.MarshalPKCS8PrivateKey(pair.PrivateKey)).must(h.t)})))
+	key := got(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)).must(h.t)
+	own := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true, IPAddresses: []net.IP{net.ParseIP(h.ip), net.IPv4(127, 0, 0, 1)}}
+	h.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: got(x509.CreateCertificate(rand.Reader, own, own, key.Public(), key)).must(h.t)})))
+	h.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: got(x509.MarshalPKCS8PrivateKey(key)).must(h.t)})))
 }
 
 func TestFleetStoreCanNeedALoginAndTLSAndTakesAHostsDataOver(t *testing.T) {

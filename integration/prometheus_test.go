@@ -60,7 +60,8 @@ const fleetMetrics = "rig_fleet_peer_up rig_fleet_clock_skew_seconds"
 
 func TestEveryMetricLintsAndEveryRuleAndPanelHasItsData(t *testing.T) {
 	m := newMonitor(t)
-	h := startReplaying(t, `entities:
+	h := startReplaying(t, `alerts: {receivers: [{name: log, command: [cat]}]}
+entities:
 - {name: cleo, runtime: claude}
 - {name: bob, command: [puppet], capabilities: [{name: fetch, within: 1h}]}
 - {name: ada, mode: external, budgets: [{unit: usd, limit: 9, per: day}], schedules: [{name: brief, cron: "@yearly"}]}`)

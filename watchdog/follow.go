@@ -125,11 +125,12 @@ func (s subject) interpret(o TrackRecord, now time.Time) Observation {
 		if o.Took <= within {
 			proves("message " + o.ID + " was handled in " + took)
 		}
-		if !o.Waiting.IsZero() && now.Sub(o.Waiting) > within {
+		switch {
+		case !o.Waiting.IsZero() && now.Sub(o.Waiting) > within:
 			fails("mail has waited since %s, and the deadline is %s", o.Waiting.UTC().Format(time.RFC3339), s.declared.Within)
-		} else if o.Failed != "" {
+		case o.Failed != "":
 			fails("message %s expired or became a dead letter, and none has been handled since", o.Failed)
-		} else {
+		default:
 			seen.Idle = "no mail is overdue"
 		}
 	}

@@ -46,6 +46,7 @@ func TestReportsLeaveNoGapThroughAFailureAndARestart(t *testing.T) {
 			for range hours {
 				a.Deliver(t.Context(), reporter{})
 				time.Sleep(time.Hour)
+				synctest.Wait()
 			}
 			return failures
 		}

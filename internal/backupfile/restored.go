@@ -1,6 +1,6 @@
 package backupfile
 
-// RestoreArgument, followed by a backup and a data directory, has rigd restore the one into the other,
+// RestoreArgument has rigd restore the backup that follows it into the data directory after that,
 // and print [Restored] as JSON. rigctl leaves that work to rigd, which has SQLite and the tables.
 const RestoreArgument = "--restore-backup"
 

@@ -31,11 +31,12 @@ func (s *Store) Copy(ctx context.Context, level Level, path string) error {
 	if err == nil {
 		err = cmp.Or(s.engine.copy(ctx, level, f), f.Close())
 	}
-	if errors.Is(err, errNoSpace) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	switch {
+	case errors.Is(err, errNoSpace) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
 		return fault.DiskFull.Errorf("cannot copy the %s store: %s has no room for it; free some space and retry", s.name, filepath.Dir(path))
-	} else if Misconfigured(err) { // no retry will help
+	case Misconfigured(err): // no retry will help
 		return fault.Conflict.Errorf("cannot copy the %s store: %w", s.name, err)
-	} else if err != nil {
+	case err != nil:
 		return s.describe("copy", cmp.Or(ctx.Err(), err))
 	}
 	return nil

@@ -29,7 +29,9 @@ func (a *API) samples(ctx context.Context, c caller, in *samplesInput) (client.S
 		out.Series = append(out.Series, client.Series{
 			Host:    a.Roster.Config().Host,
 			Samples: convert(points, func(p watchdog.Point) client.Sample { return client.Sample(p) }),
-			Wedges:  convert(wedges, func(w watchdog.Wedge) client.Wedge { return client.Wedge{At: w.At, Rule: string(w.Rule), Reason: w.Reason} }),
+			Wedges: convert(wedges, func(w watchdog.Wedge) client.Wedge {
+				return client.Wedge{At: w.At, Rule: string(w.Rule), Reason: w.Reason}
+			}),
 		})
 	}
 	others := gather(ctx, a, a.pastHostsOf(in.Name), func(ctx context.Context, rig *client.Client) (client.Samples, error) {

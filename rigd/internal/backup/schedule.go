@@ -79,7 +79,7 @@ func (b *Backups) Pass(ctx context.Context, c *configs.Backup) (next time.Time, 
 		}
 		if next = c.After(last); last.IsZero() || !next.After(time.Now()) || last != proven && !whole(newest) {
 			newest, err = b.write(ctx, c)
-		} else if last == proven {
+		} else if last.Equal(proven) {
 			return nil
 		}
 		if next = c.After(newest.At); err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,9 +29,9 @@ func TestTheWatchdogIsPingedOnlyWhileTheLoopsTurn(t *testing.T) {
 	m.ping(errors.New("stuck"))
 	m.ready()
 	m.ping(nil)
-	for _, want := range []string{"READY=1", "WATCHDOG=1"} {
+	for _, want := range []string{"STATUS=", "READY=1", "WATCHDOG=1"} {
 		message := make([]byte, 64)
-		if n, err := socket.Read(message); err != nil || string(message[:n]) != want {
+		if n, err := socket.Read(message); err != nil || !strings.HasPrefix(string(message[:n]), want) {
 			t.Fatalf("got %q and %v, want %s", message[:n], err, want)
 		}
 	}
