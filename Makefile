@@ -6,7 +6,7 @@ RACE := $(shell command -v "$$($(GO) env CC)" >/dev/null 2>&1 && [ "$$($(GO) env
 RQLITED ?= rqlited
 
 # The programs that are built, installed and packed.
-PACKAGES := ./rigd ./ops/rigctl ./entities/rig-keeper
+PACKAGES := ./rigd ./ops/rigctl ./entities/rig-keeper ./rigd/rig-agent
 PROGRAMS := $(notdir $(PACKAGES))
 BIN := bin
 DIST := dist

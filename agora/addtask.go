@@ -3,6 +3,7 @@ package agora
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,6 +31,7 @@ const (
 // NewTask is a task as its creator gives it.
 type NewTask struct {
 	Queue, Title, Body string
+	Workflow           string
 	Priority           int
 	Needs              []string // tasks that must be done first
 	Parent             string
@@ -90,7 +92,7 @@ func (a *Agora) draft(ctx context.Context, caller grant.Holder, n NewTask) (t Ta
 		return t, err
 	}
 	t = Task{
-		ID: ident.New(), Queue: n.Queue, Title: n.Title, Body: n.Body, Priority: n.Priority, Creator: caller.Name, Parent: n.Parent, Review: n.Review, Notify: n.Notify,
+		ID: ident.New(), Queue: n.Queue, Title: n.Title, Body: n.Body, Workflow: n.Workflow, Priority: n.Priority, Creator: caller.Name, Parent: n.Parent, Review: n.Review, Notify: n.Notify,
 		Needs: slices.Compact(slices.Sorted(slices.Values(n.Needs))), MaxAttempts: n.MaxAttempts, Deadline: n.Deadline,
 	}
 	if !parent.Deadline.IsZero() && (t.Deadline.IsZero() || t.Deadline.After(parent.Deadline)) {
@@ -111,8 +113,10 @@ func (a *Agora) draft(ctx context.Context, caller grant.Holder, n NewTask) (t Ta
 	t.Grants, grantsErr = delegated(caller, parent, n.Grants)
 	if t.Attachments, err = a.attachable(ctx, caller, n.Attachments); cmp.Or(budgetErr, grantsErr, err) != nil {
 		return t, cmp.Or(budgetErr, grantsErr, err)
+	} else if t.Workflow != "" {
+		err = a.asWorkflow(ctx, &t, nil)
 	}
-	return t, a.checkHops(ctx, caller, next)
+	return t, cmp.Or(err, a.checkHops(ctx, caller, next))
 }
 
 // parentFor returns the task under which the caller wants to add one, or zero for none.
@@ -168,14 +172,14 @@ func (a *Agora) insertTask(ctx context.Context, t Task, backoff time.Duration) [
 		t.lineage = []string{t.ID}
 	}
 	statements := []store.Statement{store.SQL(`INSERT INTO tasks (id, queue, priority, creator, run, parent, trace, hops, review, notify, created_at, ready_at, deadline,
-		max_attempts, backoff, bytes, lineage, grants, title, attachments, body, about) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		max_attempts, backoff, bytes, lineage, grants, title, attachments, body, about, workflow) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		t.ID, t.Queue, t.Priority, t.Creator, orNull(journal.OriginOf(ctx).Run), orNull(t.Parent), t.Trace, t.hops, t.Review, t.Notify, now, t.Deadline,
-		cmp.Or(t.MaxAttempts, defaultTaskAttempts), backoff, len(t.Title)+len(t.Body), store.JSON(t.lineage), grants, t.Title, listed(t.Attachments), t.Body, orNull(t.About))}
+		cmp.Or(t.MaxAttempts, defaultTaskAttempts), backoff, len(t.Title)+len(t.Body), store.JSON(t.lineage), grants, t.Title, listed(t.Attachments), t.Body, orNull(t.About), orNull(t.Workflow))}
 	if len(t.Needs) > 0 {
 		statements = append(statements, store.SQL(`INSERT INTO task_needs SELECT ?, value FROM json_each(?)`, t.ID, store.JSON(t.Needs)), needsCanBeMet(t.ID),
 			store.SQL(`UPDATE tasks SET state = 'blocked' WHERE `+hasToWait+` AND`).Join(itself))
 	}
-	statements = slices.Concat(statements, a.fitsIn(t), fund(t), []store.Statement{history(ctx, store.SQL(`?`, event.TaskCreated), `NULL`, itself)})
+	statements = slices.Concat(statements, a.fitsIn(t), fund(t), a.escrowHolds(t), []store.Statement{history(ctx, store.SQL(`?`, event.TaskCreated), `NULL`, itself)})
 	if t.Parent != "" {
 		statements = append(statements, move{verb: divide, where: store.SQL(`id = ?`, t.Parent), reason: store.SQL(`NULL`)}.statements(ctx, ident.New(), now, false)...)
 	}
@@ -205,13 +209,17 @@ func (a *Agora) fitsIn(t Task) []store.Statement {
 
 func (a *Agora) taskRefusals(t Task) refusals {
 	limits := a.host.Limits()
+	short := fmt.Sprintf(`the parent task has less of its budget left than this one is to get; "rigctl tasks show %s" says how much`, t.Parent)
+	if t.Workflow != "" {
+		short = fmt.Sprintf(`the budget of %s cannot be set aside, since %s or the parent task has less left; "rigctl budgets %[2]s" says how much`, t.Workflow, t.Queue)
+	}
 	return refusals{
 		"queued": fault.Busy.Errorf("the queue %s has no room: one holds %d unfinished tasks (agora.max_queued), and at most %d queues hold 1GiB together; "+
 			"retry when some are finished", t.Queue, limits.MaxQueued, maxQueues),
 		"parent":   fault.Conflict.Errorf("the parent task %s is finished or in review, and so can have no unfinished subtask", t.Parent),
 		"children": fault.Conflict.Errorf("task %s has %d subtasks, which is agora.max_children; give each more to do", t.Parent, limits.MaxChildren),
 		"needs":    fault.Conflict.Errorf("a task that it needs has failed, was cancelled, or waits for this one, so it could never start"),
-		"budget":   fault.OverBudget.Errorf(`the parent task has less of its budget left than this one is to get; "rigctl tasks show %s" says how much`, t.Parent),
+		"budget":   fault.OverBudget.Errorf("%s", short),
 		"room":     noRoomForAnswer(t.Creator),
 		"attached": errDetached(),
 	}

@@ -84,6 +84,8 @@ func (a *Agora) Propose(ctx context.Context, caller grant.Holder, p Proposal) (A
 	return a.propose(ctx, caller, p.Entity, func(string) (Proposal, []store.Statement, error) {
 		if act, err := parseAction(p.Action); err == nil && act.kind == planType {
 			return p, nil, fault.Invalid.Errorf("the type %s is that of file plans; propose one at POST /v1/plans", planType)
+		} else if err == nil && act.kind == versionType {
+			return p, nil, fault.Invalid.Errorf("the type %s is that of a version which has passed its cases; propose one at POST /v1/versions", versionType)
 		}
 		return p, nil, nil
 	})
@@ -109,7 +111,12 @@ func (a *Agora) propose(ctx context.Context, caller grant.Holder, entity string,
 		if p.Attachments, err = a.attachable(ctx, caller, p.Attachments); err != nil {
 			return "", nil, err
 		}
-		return id, slices.Concat(a.insertApproval(within(ctx, next.trace), id, &spec, p, act, next), more), a.checkHops(ctx, caller, next)
+		decision, why := decide(spec.Policy, act)
+		if decision == configs.Ask {
+			more = append(more, hasRoom(spec.Name, spec.Inbox))
+		}
+		more = append(more, store.Guard("few", `(SELECT count(*) FROM approvals WHERE entity = ? AND state IN ('pending', 'approved')) <= ?`, spec.Name, maxUnsettled))
+		return id, slices.Concat(a.insertApproval(within(ctx, next.trace), id, spec.Name, p, act, decision, why, next), more), a.checkHops(ctx, caller, next)
 	})
 	if err != nil {
 		return Approval{}, refusals{
@@ -121,23 +128,20 @@ func (a *Agora) propose(ctx context.Context, caller grant.Holder, entity string,
 	return a.approval(ctx, id)
 }
 
-func (a *Agora) insertApproval(ctx context.Context, id string, spec *configs.Entity, p Proposal, act action, at link) []store.Statement {
-	decision, why := decide(spec.Policy, act)
-	now, state, what, closed, room := a.now(), pending, event.ApprovalProposed, time.Time{}, store.Statement{}
+func (a *Agora) insertApproval(ctx context.Context, id, entity string, p Proposal, act action, decision configs.Decision, why string, at link) []store.Statement {
+	now, state, what, closed := a.now(), pending, event.ApprovalProposed, time.Time{}
 	switch decision {
 	case configs.Allow:
 		state, what = approved, event.ApprovalApproved
 	case configs.Deny:
 		state, what, closed = denied, event.ApprovalDenied, now
 	case configs.Ask:
-		room = hasRoom(spec.Name, spec.Inbox)
 	}
 	return append([]store.Statement{
 		store.SQL(`INSERT INTO approvals (id, entity, state, type, digest, task, trace, hops, quiet, created_at, expires_at, closed_at, bytes, reason, attachments, preview, action)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, spec.Name, state, act.kind, act.digest, visitOf(ctx).task(), at.trace, at.hops, p.Quiet,
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, entity, state, act.kind, act.digest, visitOf(ctx).task(), at.trace, at.hops, p.Quiet,
 			now, now.Add(cmp.Or(p.ExpiresIn, defaultApprovalLife)), closed, len(p.Preview)+len(act.text), why, listed(p.Attachments), p.Preview, act.text),
-		store.Guard("few", `(SELECT count(*) FROM approvals WHERE entity = ? AND state IN ('pending', 'approved')) <= ?`, spec.Name, maxUnsettled), room,
-	}, append(record(ctx, what, spec.Name, note{ID: id, Reason: fmt.Sprintf("%s, %s: %s", id, act, why)}, act.digest), attach(id, p.Attachments, grant.Grant{Verb: grant.Actions, Target: spec.Name})...)...)
+	}, append(record(ctx, what, entity, note{ID: id, Reason: fmt.Sprintf("%s, %s: %s", id, act, why)}, act.digest), attach(id, p.Attachments, grant.Grant{Verb: grant.Actions, Target: entity})...)...)
 }
 
 // record returns the statements that put a decision or an effect in both the journal and the ledger.
@@ -221,9 +225,12 @@ func (a *Agora) rule(ctx context.Context, caller grant.Holder, v Verdict, to str
 	case v.Digest != "" && v.Digest != p.Digest:
 		return Approval{}, fault.Conflict.Errorf("that is not the digest of approval %s, so you have seen another action; look at it again", v.ID)
 	}
-	err = a.change(ctx, func() ([]store.Statement, error) {
-		return a.moveApproval(ctx, p, store.Among("state", from).Append(`AND expires_at > ?`, a.now()), to, caller.Name, v.Reason), nil
-	})
+	err = changedMeanwhile().of(a.change(ctx, func() (then []store.Statement, err error) {
+		if p.Type == versionType && to == approved && p.State == pending {
+			then, err = a.activating(ctx, p)
+		}
+		return append(a.moveApproval(ctx, p, store.Among("state", from).Append(`AND expires_at > ?`, a.now()), to, caller.Name, v.Reason), then...), err
+	}))
 	a.announce(Hint{Inboxes: []string{p.Entity}, Subjects: []string{p.ID}})
 	p, lookErr := a.approval(ctx, v.ID)
 	if store.Tripped(err, "open") && lookErr == nil {

@@ -19,6 +19,8 @@ const (
 	maxEarlier       = 10
 	// untilSettled is the term of an assignment. It has no timeout, since its run may have finished while rigd was down.
 	untilSettled = 10 * 366 * day
+	// ownTask is SQL for a task that is not another entity's workflow, nor half done by one, whose effects it would repeat.
+	ownTask = `(workflow IS NULL OR queue = ?) AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE work = tasks.id AND number = 0 AND entity != ?)`
 )
 
 // ErrTaken is the error of an assignment that another run was given first.
@@ -46,6 +48,9 @@ func (s Assignment) Trace() string {
 	}
 	return s.Mail[len(s.Mail)-1].Trace
 }
+
+// IsEval reports whether the work is an evaluation.
+func (s Assignment) IsEval() bool { return len(s.Mail) > 0 && s.Mail[0].IsEval() }
 
 // Attempts returns how many runs have had the work before.
 func (s Assignment) Attempts() int {
@@ -132,7 +137,8 @@ func (a *Agora) Next(ctx context.Context, spec *configs.Entity, passOver PassOve
 	}
 	for _, queue := range spec.Work.Queues {
 		t, found, err := store.First(ctx, a.store, store.Current, store.SQL(`SELECT `+taskColumns).Join(Bid{Queue: queue}.candidates(now)).
-			Append(`AND state = 'open' AND ready_at <= ? AND coalesce(attempt < nullif(?, 0), 1) ORDER BY priority DESC, seq LIMIT 1`, now, passOver.Attempts), (*Task).columns)
+			Append(`AND state = 'open' AND ready_at <= ? AND coalesce(attempt < nullif(?, 0), 1) AND `+ownTask+` ORDER BY priority DESC, seq LIMIT 1`,
+				now, passOver.Attempts, spec.Name, spec.Name), (*Task).columns)
 		if err != nil {
 			return s, err
 		} else if found && (s.Task == nil || before(t.Priority, t.CreatedAt, s.Task.Priority, s.Task.CreatedAt)) {

@@ -91,10 +91,8 @@ func (a *Agora) charge(ctx context.Context, spec *configs.Entity, m Money, r *Re
 	}
 	r.purses = taskPurses(lineage, r.Unit)
 	for _, b := range spec.Budgets {
-		if _, until := period(b, r.At); b.Unit == r.Unit {
-			r.purses = append(r.purses, entityPurse(spec.Name, b, r.At))
-			statements = append(statements, store.SQL(`INSERT INTO purses (id, unit, ends_at, cap) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET cap = excluded.cap`,
-				r.purses[len(r.purses)-1], b.Unit, until, b.Limit.Exact()))
+		if b.Unit == r.Unit {
+			r.purses, statements = append(r.purses, entityPurse(spec.Name, b, r.At)), append(statements, openPurse(spec.Name, b, r.At))
 		}
 	}
 	var closed time.Time
@@ -145,7 +143,7 @@ func (a *Agora) reservation(ctx context.Context, id string) (Reservation, error)
 // Budget is one of an entity's budgets in its present period.
 type Budget struct {
 	Entity, Unit, Per string
-	Limit, Used       unit.Amount // reserved or spent
+	Limit, Used       unit.Amount // reserved, spent or in escrow
 	ResetsAt          time.Time
 }
 
@@ -156,12 +154,12 @@ func (a *Agora) Budgets(ctx context.Context, caller grant.Holder, entity string)
 			return nil, err
 		}
 	}
-	var purses []string
+	var purses [][2]string // each with the source of what it has in escrow
 	now := a.now()
 	for _, spec := range a.host.Entities() {
 		for _, b := range spec.Budgets {
 			if _, until := period(b, now); cmp.Or(entity, spec.Name) == spec.Name && caller.Has(grant.Actions, spec.Name) {
-				budgets, purses = append(budgets, Budget{spec.Name, b.Unit, b.Per, b.Limit.Exact(), 0, until}), append(purses, entityPurse(spec.Name, b, now))
+				budgets, purses = append(budgets, Budget{spec.Name, b.Unit, b.Per, b.Limit.Exact(), 0, until}), append(purses, [2]string{entityPurse(spec.Name, b, now), spec.Name + "/" + b.Unit})
 			}
 		}
 	}
@@ -169,7 +167,8 @@ func (a *Agora) Budgets(ctx context.Context, caller grant.Holder, entity string)
 		return nil, nil
 	}
 	used, err := store.Values[unit.Amount](ctx, a.store, store.Current,
-		store.SQL(`SELECT used FROM json_each(?) wanted LEFT JOIN purses p ON p.id = wanted.value ORDER BY wanted.key`, store.JSON(purses)))
+		store.SQL(`SELECT coalesce(used, 0) + `+promised(`wanted.value ->> 1`)+`
+			FROM json_each(?) wanted LEFT JOIN purses p ON p.id = wanted.value ->> 0 ORDER BY wanted.key`, store.JSON(purses)))
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,7 @@ func (a *Agora) chores() []chore {
 		{`SELECT min(` + expiry + `) FROM messages WHERE ` + expiring, a.expireMail},
 		{`SELECT min(due_at) FROM subscriptions WHERE due_at IS NOT NULL`, a.mailPosts},
 		{`SELECT min(expires_at) FROM tasks WHERE expires_at IS NOT NULL`, a.lapseClaims},
+		{`SELECT min(ready_at) FROM tasks WHERE ` + parkedTasks, a.unparkTasks},
 		{`SELECT min(deadline) FROM tasks WHERE ` + underDeadline, a.failOverdue},
 		{`SELECT min(expires_at) FROM locks`, a.lapseLocks},
 		{`SELECT min(expires_at) FROM approvals WHERE closed_at IS NULL`, a.expireApprovals},

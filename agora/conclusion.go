@@ -24,6 +24,8 @@ const (
 	Botched            // which uses up an attempt
 	Interrupted        // through no fault of the work, which is given another attempt for this one
 	Untouched          // no process saw it
+	Parked             // it waits for something, and then has another attempt for this one
+	GivenUp            // no further attempt is worth making
 )
 
 // noOutput is the reply of a run that printed nothing, so that whoever waits for one is not left waiting.
@@ -36,6 +38,7 @@ type Conclusion struct {
 	Result     Result
 	Reason     string // unless it was finished
 	Answer     string // if it was: the reply, or the task's result
+	Wait       Wait   // if it is parked
 	Reply      Letter // To, Thread and ReplyTo; without To, nobody waits for the answer
 }
 
@@ -58,7 +61,7 @@ func (a *Agora) Assigned(ctx context.Context, entity, run, claim string) (s Assi
 func (a *Agora) Conclude(ctx context.Context, s Assignment, c Conclusion) (_ []store.Statement, announce func(), err error) {
 	if s.Task != nil {
 		stamp := ident.New()
-		return slices.Concat(a.concludeTask(ctx, c, stamp), a.heeded(ctx, s)), func() { a.announceMove(ctx, stamp) }, nil
+		return slices.Concat(a.concludeTask(ctx, s.Task, c, stamp), a.heeded(ctx, s)), func() { a.announceMove(ctx, stamp) }, nil
 	}
 	held := store.SQL(`delivery = ? AND +state = 'open'`, c.Run)
 	statements := []store.Statement{aboutEach(ctx, event.MessageReleased, held)}
@@ -67,6 +70,13 @@ func (a *Agora) Conclude(ctx context.Context, s Assignment, c Conclusion) (_ []s
 	case Finished:
 		statements, err = a.replyTo(ctx, s, c)
 		statements, set = append(statements, aboutEach(ctx, event.MessageAcknowledged, held)), store.SQL(`state = 'handled', closed_at = ?`, a.now())
+	case Parked:
+		set = store.SQL(`state = 'delayed', max_attempts = max_attempts + 1,`).Join(c.Wait.set("visible_at", a.now()))
+	case GivenUp: // whoever waits is told why
+		var reply []store.Statement
+		c.Answer = s.Entity + " gave up: " + c.Reason
+		reply, err = a.replyTo(ctx, s, c)
+		statements, set = append(reply, aboutEach(ctx, event.MessageDead, held)), set.Append(`, state = 'dead'`)
 	case Interrupted:
 		set = set.Append(`, max_attempts = max_attempts + 1`)
 	case Untouched:
@@ -80,17 +90,25 @@ func (a *Agora) Conclude(ctx context.Context, s Assignment, c Conclusion) (_ []s
 	return append(statements, a.heeded(ctx, s)...), func() { a.announce(Hint{Inboxes: []string{s.Entity, cmp.Or(c.Reply.To, s.Entity)}}) }, err
 }
 
-func (a *Agora) concludeTask(ctx context.Context, c Conclusion, stamp string) []store.Statement {
+func (a *Agora) concludeTask(ctx context.Context, t *Task, c Conclusion, stamp string) []store.Statement {
 	now, held, reason := a.now(), store.SQL(`claim = ?`, c.Claim), store.SQL(`?`, orNull(c.Reason))
 	switch c.Result {
 	case Finished:
 		result, _ := json.Marshal(c.Answer) // text always marshals
+		divided := store.SQL(hasSubtasks+` OR EXISTS (SELECT 1 FROM tasks c WHERE c.parent = tasks.id AND c.created_at >= ?)`, c.Began)
+		if t.Workflow != "" && json.Valid([]byte(c.Answer)) {
+			result = []byte(c.Answer)
+		}
 		// A run that added subtasks has not seen their results, even if they were quicker than it.
 		return slices.Concat(
-			move{verb: release, where: held.Append(`AND (`+hasSubtasks+` OR EXISTS (SELECT 1 FROM tasks c WHERE c.parent = tasks.id AND c.created_at >= ?))`, c.Began), reason: store.SQL(`'it waits for its subtasks'`)}.statements(ctx, stamp, now, false),
+			move{verb: release, where: held.Append(`AND (`).Join(divided).Append(`)`), reason: store.SQL(`'it waits for its subtasks'`)}.statements(ctx, stamp, now, false),
 			move{verb: complete, where: held, reason: reason, set: Progress{Result: string(result)}.saved(true).Append(`, results = NULL`)}.statements(ctx, stamp, now, false))
 	case Botched:
 		return move{verb: fail, where: held, reason: reason, set: backOff(now)}.statements(ctx, stamp, now, false)
+	case GivenUp:
+		return move{verb: giveUp, where: held, reason: reason}.statements(ctx, stamp, now, false)
+	case Parked:
+		return move{verb: release, where: held, reason: reason, set: c.Wait.set("ready_at", now)}.statements(ctx, stamp, now, false)
 	default:
 		return move{verb: release, where: held, reason: reason}.statements(ctx, stamp, now, false)
 	}
@@ -125,7 +143,11 @@ func (a *Agora) replyTo(ctx context.Context, s Assignment, c Conclusion) ([]stor
 	if err != nil {
 		limits = configs.DefaultEntity().Inbox // it may be declared again
 	}
-	return a.deliver(ctx, m, limits), nil
+	if !s.IsEval() {
+		return a.deliver(ctx, m, limits), nil
+	}
+	verdict, err := a.judged(ctx, s.Mail[0], c.Answer)
+	return append(verdict, a.deliver(ctx, m, limits)...), err
 }
 
 // heeded acknowledges the notices of approvals that the run has redeemed already, since each would start another for nothing.

@@ -38,7 +38,7 @@ func (a *Agora) expireMail(ctx context.Context, now time.Time) error {
 const nextNumber = `UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'messages'`
 
 func reopen(now time.Time) store.Statement {
-	return store.SQL(`UPDATE messages SET state = 'open', visible_at = 0, opened_at = ?, seq = (SELECT seq FROM sqlite_sequence WHERE name = 'messages')`, now)
+	return store.SQL(`UPDATE messages SET state = 'open', visible_at = 0, awaits = NULL, opened_at = ?, seq = (SELECT seq FROM sqlite_sequence WHERE name = 'messages')`, now)
 }
 
 // endDelays queues the mail whose time has come.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
@@ -127,12 +128,15 @@ func (a *Agora) fire(ctx context.Context, spec *configs.Entity, name string) err
 		return a.commitFiring(ctx, f, nil)
 	}
 	fired := f
-	id, work, refused := a.workFor(ctx, spec, *d, "")
+	id, work, refused, err := a.workFor(ctx, spec, *d, "")
 	fired.consume(slot)
 	fired.work, fired.skips, fired.events = cmp.Or(f.work, id), 0, slices.Clone(f.events)
 	fired.say(ctx, event.ScheduleFired, id, "for %s", slot.UTC().Format(time.RFC3339Nano))
-	if err = a.commitFiring(ctx, fired, work); store.Tripped(err, "room") || store.Tripped(err, "queued") { // the slot stays due
-		f.wake = a.now().Add(f.fail(ctx, refused.of(err).Error()))
+	if err == nil {
+		err = refused.of(a.commitFiring(ctx, fired, work))
+	}
+	if slices.Contains([]fault.Kind{fault.Busy, fault.OverBudget, fault.Invalid, fault.NotFound}, fault.KindOf(err)) { // the slot stays due
+		f.wake = a.now().Add(f.fail(ctx, err.Error()))
 		return a.commitFiring(ctx, f, nil)
 	}
 	a.announceWork(spec, *d)
@@ -171,7 +175,7 @@ func (a *Agora) commitFiring(ctx context.Context, f firing, work []store.Stateme
 }
 
 // workFor returns the mail or the task that a schedule gives. payload follows the schedule's own body.
-func (a *Agora) workFor(ctx context.Context, spec *configs.Entity, d configs.Schedule, payload string) (id string, statements []store.Statement, refused refusals) {
+func (a *Agora) workFor(ctx context.Context, spec *configs.Entity, d configs.Schedule, payload string) (id string, statements []store.Statement, refused refusals, err error) {
 	id, trace, body := ident.New(), journal.OriginOf(ctx).Trace, cmp.Or(d.Body, d.Name)
 	if payload != "" {
 		body = strings.TrimPrefix(d.Body+"\n\n"+payload, "\n\n")
@@ -180,17 +184,29 @@ func (a *Agora) workFor(ctx context.Context, spec *configs.Entity, d configs.Sch
 	if d.Webhook != nil {
 		about = "webhook/" + d.Name
 	}
-	if d.Queue != "" {
-		t := Task{ID: id, About: about, Queue: d.Queue, Title: d.Name, Body: body, Creator: spec.Name, Trace: trace, hops: 1}
-		return id, a.insertTask(ctx, t, defaultBackoff), a.taskRefusals(t)
+	if queue := queueOf(spec, d); queue != "" {
+		t := Task{ID: id, About: about, Queue: queue, Title: d.Name, Body: body, Workflow: d.Workflow, Creator: spec.Name, Trace: trace, hops: 1}
+		if t.Workflow != "" {
+			t.Body = payload
+			err = a.asWorkflow(ctx, &t, &d.Inputs)
+		}
+		return id, a.insertTask(ctx, t, defaultBackoff), a.taskRefusals(t), err
 	}
 	m := Message{Letter: Letter{To: spec.Name, Kind: "request", Body: body}, ID: id, From: journal.Daemon, About: about, Trace: trace, Hops: 1}
-	return id, append(a.deliver(ctx, m, spec.Inbox), hasRoom(spec.Name, spec.Inbox)), refusals{"room": noRoom(spec.Name, spec.Inbox)}
+	return id, append(a.deliver(ctx, m, spec.Inbox), hasRoom(spec.Name, spec.Inbox)), refusals{"room": noRoom(spec.Name, spec.Inbox)}, nil
+}
+
+// queueOf returns the queue in which a schedule adds a task, or "" if it sends mail.
+func queueOf(spec *configs.Entity, d configs.Schedule) string {
+	if d.Workflow != "" {
+		return spec.Name
+	}
+	return d.Queue
 }
 
 func (a *Agora) announceWork(spec *configs.Entity, d configs.Schedule) {
-	if d.Queue != "" {
-		a.announce(Hint{Queues: []string{d.Queue}})
+	if queue := queueOf(spec, d); queue != "" {
+		a.announce(Hint{Queues: []string{queue}})
 	} else {
 		a.announce(Hint{Inboxes: []string{spec.Name}})
 	}
@@ -202,9 +218,9 @@ func (a *Agora) Hook(ctx context.Context, spec *configs.Entity, d configs.Schedu
 	if err := ident.CheckText("the body", payload, maxBody); err != nil {
 		return "", false, err
 	}
-	fresh, work, refused := a.workFor(ctx, spec, d, strings.TrimSpace(payload))
+	fresh, work, refused, unfit := a.workFor(ctx, spec, d, strings.TrimSpace(strings.TrimPrefix(payload, "\uFEFF")))
 	id, err = store.OnceAs(ctx, a.store, store.Operation{ID: "hook/" + spec.Name + "/" + d.Name + "/" + delivery}, true, func() (string, []store.Statement, error) {
-		return fresh, append(work, journal.New(ctx, event.ScheduleFired, spec.Name, note{ID: fresh, Name: d.Name, Reason: d.Name + ": its webhook was called"}).Statement()), nil
+		return fresh, append(work, journal.New(ctx, event.ScheduleFired, spec.Name, note{ID: fresh, Name: d.Name, Reason: d.Name + ": its webhook was called"}).Statement()), unfit
 	})
 	a.announceWork(spec, d)
 	return id, id != fresh, refused.of(err)

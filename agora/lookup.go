@@ -16,13 +16,13 @@ import (
 const (
 	maxSearchWords = 16
 	messageColumns = `seq, id, recipient, sender, kind, thread, priority, reply_to, about, trace, hops, sent_at, nullif(visible_at, 0),
-		expires_at, state, attempt, attachments, body`
+		expires_at, state, attempt, awaits, attachments, body`
 )
 
 func (m *Message) columns() []any {
 	return []any{
 		&m.seq, &m.ID, &m.To, &m.From, &m.Kind, &m.Thread, &m.Priority, &m.ReplyTo, &m.About, &m.Trace, &m.Hops, &m.SentAt, &m.VisibleAt,
-		&m.ExpiresAt, &m.State, &m.Attempt, store.JSON(&m.Attachments), &m.Body,
+		&m.ExpiresAt, &m.State, &m.Attempt, &m.Awaits, store.JSON(&m.Attachments), &m.Body,
 	}
 }
 

@@ -55,6 +55,7 @@ type Message struct {
 	ExpiresAt time.Time
 	State     State
 	Attempt   int    // deliveries so far
+	Awaits    string // what it is parked for, if it is
 	Receipt   string // set only by [Agora.Receive]
 
 	seq int64

@@ -86,7 +86,7 @@ func (a *Agora) concluding(ctx context.Context, e Effect, o Outcome, from store.
 	case o.State == EffectFailed:
 		statements = append(statements, a.closing(ctx, e.Reservation, refunded, new(unit.Amount))...)
 	}
-	if tell {
+	if spec, _ := a.host.Spec(e.Entity); tell && !spec.IsNative() { // whose work is parked, and goes on by itself
 		statements = append(statements, a.notify(ctx, e.Entity, "effect", e.ID, link{e.Trace, e.hops + 1}, "Effect "+e.ID+": "+news+".")...)
 	}
 	return statements

@@ -2,8 +2,6 @@ package agora
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/fault"
@@ -14,45 +12,10 @@ import (
 	"github.com/rig/rig/internal/store"
 )
 
-// decide returns what a policy says of an action, and why. Whatever it cannot read denies.
+// decide returns what a policy says of an action, and why.
 func decide(p configs.Policy, act action) (configs.Decision, string) {
-	if p.Mode != configs.Propose && p.Mode != configs.Autonomous {
-		return configs.Deny, fmt.Sprintf("its policy's mode is %q", p.Mode)
-	}
-	for i, r := range p.Rules {
-		if !matches(r, act) {
-			continue
-		}
-		why := fmt.Sprintf("rule %d of its policy (%s: %s)", i+1, r.Action, r.Decision)
-		switch {
-		case r.Decision == configs.Allow && p.Mode == configs.Propose:
-			return configs.Ask, `its policy's mode is "propose"`
-		case r.Decision == configs.Allow, r.Decision == configs.Ask:
-			return r.Decision, why
-		}
-		return configs.Deny, why
-	}
-	return configs.Ask, "no rule of its policy matches"
-}
-
-func matches(r configs.PolicyRule, act action) bool {
-	return wildcard(strings.ToLower(r.Action), act.kind) &&
-		(r.Unit == "" || act.cost != nil && act.cost.Unit == r.Unit && act.cost.Amount <= float64(r.UpTo))
-}
-
-// wildcard reports whether text matches a pattern in which * stands for any text, and all else for itself.
-func wildcard(pattern, text string) bool {
-	parts := strings.Split(pattern, "*")
-	text, ok := strings.CutPrefix(text, parts[0])
-	if !ok || len(parts) == 1 {
-		return ok && text == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if _, text, ok = strings.Cut(text, part); !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(text, parts[len(parts)-1])
+	cost := cmp.Or(act.cost, new(Money))
+	return p.Decide(act.kind, cost.Amount, cost.Unit)
 }
 
 // acting returns the spec of an entity for which the caller may act.

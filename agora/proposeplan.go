@@ -25,6 +25,7 @@ type NewPlan struct {
 	Root      string // empty: the entity's only one
 	Steps     []PlanStep
 	ExpiresIn time.Duration
+	Quiet     bool
 }
 
 // PlanStep is a step whose new content is either given, or is the attachment that After names.
@@ -111,7 +112,7 @@ func (a *Agora) ProposePlan(ctx context.Context, caller grant.Holder, n NewPlan)
 		}
 		host := journal.OriginOf(ctx).Host
 		text, _ := json.Marshal(planAction{planType, host, plan.Root, plan.Steps}) // plain data always marshals
-		return Proposal{Action: string(text), Preview: preview, ExpiresIn: n.ExpiresIn},
+		return Proposal{Action: string(text), Preview: preview, ExpiresIn: n.ExpiresIn, Quiet: n.Quiet},
 			append(attach(id, contents, grant.Grant{Verb: grant.Actions, Target: n.Entity}), store.SQL(`INSERT INTO plans (id, host, state) VALUES (?, ?, ?)`, id, host, planProposed)), err
 	})
 }

@@ -47,6 +47,8 @@ func (a *Agora) Prune(ctx context.Context) error {
 		a.store.Prune(ctx, "posts", beyond("posts", "0", "PARTITION BY topic ORDER BY seq"), postsPerTopic, 0),
 		a.store.Prune(ctx, "posts", beyond("posts", "bytes", "ORDER BY seq"), keptRows, keptBytes),
 		a.pruneTasks(ctx, now),
+		a.pruneTranscripts(ctx, now),
+		a.pruneVersions(ctx, now),
 		records("approvals", "bytes", `id NOT IN (SELECT id FROM plans WHERE due_at IS NOT NULL)`),
 		records("effects", "bytes", "true"),
 		records("reservations", "0", "true"),

@@ -1,6 +1,7 @@
 package agora
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -79,23 +80,71 @@ func taskBudget(asked []Money) (budget []TaskBudget, err error) {
 	return budget, nil
 }
 
-// fund returns the statements that give a new task its purses, each out of the nearest above it.
+// fund returns the statements that give a new task its purses, each out of the nearest above it. Where there
+// is none, that of a workflow is held in escrow: it is part of each of its entity's budgets in that unit.
 func fund(t Task) (statements []store.Statement) {
 	for _, b := range t.Budget {
+		var escrow string
+		if t.Workflow != "" {
+			escrow = t.Queue + "/" + b.Unit
+		}
 		line := taskPurses(t.lineage, b.Unit)
 		statements = append(statements, store.SQL(`INSERT INTO purses (id, unit, task, cap, source) VALUES (?, ?, ?, ?,
-			(SELECT p.id FROM json_each(?) above JOIN purses p ON p.id = above.value ORDER BY above.key DESC LIMIT 1))`, line[len(line)-1], b.Unit, t.ID, b.Limit, store.JSON(line)))
+			coalesce((SELECT p.id FROM json_each(?) above JOIN purses p ON p.id = above.value ORDER BY above.key DESC LIMIT 1), ?))`,
+			line[len(line)-1], b.Unit, t.ID, b.Limit, store.JSON(line), orNull(escrow)))
 	}
 	if statements == nil {
 		return nil
 	}
-	return append(statements, withinBudget(store.SQL(`SELECT source FROM purses WHERE task = ?`, t.ID)))
+	return append(statements, sourcesHold(t.ID))
 }
 
-// left is SQL for what the purse p has neither spent nor promised.
-const left = `p.cap - p.used - (SELECT coalesce(sum(max(0, c.cap - c.used)), 0) FROM purses c JOIN tasks t ON t.id = c.task WHERE c.source = p.id AND t.closed_at IS NULL)`
+// escrowHolds returns the statements which guard that a workflow's entity can back all that is in escrow.
+func (a *Agora) escrowHolds(t Task) (statements []store.Statement) {
+	if t.Workflow == "" {
+		return nil
+	}
+	spec, _ := a.host.Spec(t.Queue) // one that is gone has no budgets
+	for _, b := range spec.Budgets {
+		if now := a.now(); slices.ContainsFunc(t.Budget, func(own TaskBudget) bool { return own.Unit == b.Unit }) {
+			statements = append(statements, openPurse(spec.Name, b, now), withinBudget(store.SQL(`?`, entityPurse(spec.Name, b, now))))
+		}
+	}
+	return statements
+}
+
+func openPurse(entity string, b configs.Allowance, now time.Time) store.Statement {
+	_, until := period(b, now)
+	return store.SQL(`INSERT INTO purses (id, unit, ends_at, cap) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET cap = excluded.cap`, entityPurse(entity, b, now), b.Unit, until, b.Limit.Exact())
+}
+
+// sourcesHold guards that the purses out of which a task's come are not overdrawn.
+func sourcesHold(task string) store.Statement {
+	return withinBudget(store.SQL(`SELECT source FROM purses WHERE task = ?`, task))
+}
+
+// promised is SQL for what some unfinished tasks have been given and have not spent. sources is SQL for a list.
+func promised(sources string) string {
+	return `(SELECT coalesce(sum(max(0, c.cap - c.used)), 0) FROM purses c JOIN tasks t ON t.id = c.task WHERE c.source IN (` + sources + `) AND t.closed_at IS NULL)`
+}
+
+// left is SQL for what the purse p has neither spent nor promised. An entity's also backs what is in escrow.
+func left() string {
+	return `p.cap - p.used - ` + promised(`p.id, iif(p.task IS NULL, substr(p.id, 1, instr(p.id, '/')) || p.unit, NULL)`)
+}
+
+// Budgeted returns the units in which an entity has a budget, or a task that it works on, or one above that.
+func (a *Agora) Budgeted(ctx context.Context, spec *configs.Entity, t *Task) (units []string, err error) {
+	if t != nil {
+		units, err = store.Values[string](ctx, a.store, store.Current, store.SQL(`SELECT unit FROM purses WHERE`).Join(store.Among("task", t.lineage)))
+	}
+	for _, b := range spec.Budgets {
+		units = append(units, b.Unit)
+	}
+	return units, err
+}
 
 // withinBudget guards that none of some purses is overdrawn.
 func withinBudget(ids store.Statement) store.Statement {
-	return store.GuardThat("budget", store.SQL(`NOT EXISTS (SELECT 1 FROM purses p WHERE `+left+` < 0 AND p.id IN (`).Join(ids).Append(`))`))
+	return store.GuardThat("budget", store.SQL(`NOT EXISTS (SELECT 1 FROM purses p WHERE `+left()+` < 0 AND p.id IN (`).Join(ids).Append(`))`))
 }

@@ -33,10 +33,11 @@ func Restore(ctx context.Context, s *store.Store, now time.Time) (r Review, err 
 	return r, cmp.Or(err, a.voidHolds(ctx), a.voidApprovals(ctx), a.voidEffects(ctx), a.voidPlans(ctx), a.voidSlots(ctx))
 }
 
-// noHost stands in for the machine during a restore, which asks it only for the limits of inboxes.
+// noHost stands in for the machine during a restore, which asks it only for specs and the limits of inboxes.
 type noHost struct{ Host }
 
 func (noHost) Inbox(string) (configs.Inbox, error) { return configs.DefaultEntity().Inbox, nil }
+func (noHost) Spec(string) (configs.Entity, error) { return configs.DefaultEntity(), nil }
 
 const (
 	unfinishedPlan = `plans.state IN ('waiting', 'applying', 'rolling_back')`

@@ -14,7 +14,7 @@ func Schema() store.Schema {
 	return store.Schema{Name: "agora", Steps: []store.Step{{
 		SQL: slices.Concat(attachmentTables(), mailTables(), topicTables(), taskTables(), scheduleTables(), governanceTables()),
 	}, {
-		SQL: watchTables(),
+		SQL: slices.Concat(watchTables(), parkingTables(), routineTables()),
 	}}}
 }
 
@@ -137,7 +137,7 @@ func scheduleTables() []string {
 
 func governanceTables() []string {
 	return []string{
-		// A purse is one period of an entity's budget, or a task's. source is the purse that a subtask's is part of.
+		// A purse is one period of an entity's budget, or a task's. source is the purse that a subtask's is part of, or ENTITY/UNIT for a workflow's.
 		`CREATE TABLE purses (
 			id TEXT PRIMARY KEY, unit TEXT NOT NULL, task TEXT, source TEXT, ends_at INTEGER, cap INTEGER NOT NULL, used INTEGER NOT NULL DEFAULT 0) STRICT`,
 		`CREATE INDEX purses_by_task ON purses (task) WHERE task IS NOT NULL`,
@@ -211,6 +211,22 @@ func watchTables() []string {
 	}
 }
 
+func routineTables() []string {
+	return []string{
+		`ALTER TABLE tasks ADD COLUMN workflow TEXT`,
+		// work is the id of a message or a task.
+		`CREATE TABLE checkpoints (
+			seq INTEGER PRIMARY KEY AUTOINCREMENT, work TEXT NOT NULL, number INTEGER NOT NULL, entity TEXT NOT NULL, run TEXT NOT NULL,
+			at INTEGER NOT NULL, bytes INTEGER NOT NULL, key TEXT NOT NULL, data TEXT NOT NULL, UNIQUE (work, number)) STRICT`,
+		`CREATE INDEX checkpoints_first ON checkpoints (entity) WHERE number = 0`,
+		// base is the digest of the declared text, and orphaned_at when that was first found to be declared no longer.
+		`CREATE TABLE versions (
+			id TEXT PRIMARY KEY, base TEXT NOT NULL, entity TEXT NOT NULL, name TEXT NOT NULL, number INTEGER NOT NULL, parent INTEGER NOT NULL,
+			depth INTEGER NOT NULL, state TEXT NOT NULL, proposer TEXT NOT NULL, reason TEXT NOT NULL, created_at INTEGER NOT NULL, orphaned_at INTEGER,
+			passed INTEGER, approval TEXT, description TEXT NOT NULL, needs TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (base, number)) STRICT`,
+	}
+}
+
 // Carried returns the rows that move with a host's data into a fleet's store.
 func Carried() []store.Table {
 	return []store.Table{
@@ -218,7 +234,7 @@ func Carried() []store.Table {
 		{Name: "attachment_parts", Columns: "hash, n, base64", Replace: true},
 		{Name: "attachment_links", Columns: "hash, carrier, verb, target", Replace: true},
 		{Name: "messages", Where: `recipient NOT GLOB '@*'`, Columns: "id, recipient, sender, kind, thread, priority, reply_to, about, run, trace, hops, " +
-			"sent_at, expires_at, bytes, max_attempts, state, attempt, visible_at, delivery, holder, lease, closed_at, attachments, body, opened_at"},
+			"sent_at, expires_at, bytes, max_attempts, state, attempt, visible_at, delivery, holder, lease, closed_at, attachments, body, opened_at, awaits"},
 		{Name: "outcomes", Columns: "entity, source, id, at, took, failed", Replace: true},
 		{Name: "challenges", Columns: "entity, source, message, nonce, sent_at, expires_at", Replace: true},
 		{Name: "loops", Columns: "trace, at", Replace: true},
@@ -228,7 +244,10 @@ func Carried() []store.Table {
 		{Name: "purses", Columns: "id, unit, task, source, ends_at, cap, used", Replace: true},
 		{Name: "tasks", Columns: "id, queue, state, priority, creator, run, about, parent, trace, hops, review, notify, created_at, ready_at, deadline, closed_at, move, attempt, " +
 			"failures, max_attempts, backoff, claim, claimant, holder, lease, term, expires_at, bytes, lineage, grants, title, " +
-			"reason, attachments, results, checkpoint, result, body, moved_at"},
+			"reason, attachments, results, checkpoint, result, body, moved_at, awaits, workflow"},
+		{Name: "checkpoints", Columns: "work, number, entity, run, at, bytes, key, data"},
+		{Name: "versions", Replace: true,
+			Columns: "id, base, entity, name, number, parent, depth, state, proposer, reason, created_at, orphaned_at, passed, approval, description, needs, text"},
 		{Name: "locks", Columns: "id, name, owner, fence, holder, lease, term, expires_at"},
 		{Name: "schedules", Columns: scheduleColumns, Replace: true},
 		{Name: "reservations", Columns: "id, entity, unit, amount, state, task, trace, at, closed_at, purses, note"},

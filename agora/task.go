@@ -21,6 +21,8 @@ type Task struct {
 	Creator, Claimant      string
 	Run                    string // that added it, if one did
 	About                  string // the schedule or the webhook that added it, if one did
+	Workflow               string // of the entity whose name the queue has; the body is then its inputs
+	Awaits                 string // what it is parked for, if it is
 	Parent                 string
 	Needs                  []string
 	Review, Notify         bool
@@ -45,14 +47,14 @@ type TaskBudget struct {
 	Limit, Used unit.Amount
 }
 
-const taskColumns = `id, queue, title, state, reason, priority, creator, run, claimant, about, parent, review, notify, attempt, failures, max_attempts,
-	created_at, nullif(ready_at, 0), deadline, nullif(expires_at, 0), closed_at, trace, hops, lineage, grants, attachments, results, checkpoint, result, body,
+const taskColumns = `id, queue, title, state, reason, priority, creator, run, claimant, about, workflow, iif(state = 'blocked', awaits, NULL), parent, review, notify, attempt, failures, max_attempts,
+	created_at, iif(awaits GLOB '*/*', NULL, nullif(ready_at, 0)), deadline, nullif(expires_at, 0), closed_at, trace, hops, lineage, grants, attachments, results, checkpoint, result, body,
 	(SELECT json_group_array(needs) FROM task_needs WHERE task = tasks.id),
 	(SELECT json_group_array(json_object('Unit', unit, 'Limit', cap, 'Used', used)) FROM purses WHERE task = tasks.id)`
 
 func (t *Task) columns() []any {
 	return []any{
-		&t.ID, &t.Queue, &t.Title, &t.State, &t.Reason, &t.Priority, &t.Creator, &t.Run, &t.Claimant, &t.About, &t.Parent, &t.Review, &t.Notify, &t.Attempt, &t.Failures, &t.MaxAttempts,
+		&t.ID, &t.Queue, &t.Title, &t.State, &t.Reason, &t.Priority, &t.Creator, &t.Run, &t.Claimant, &t.About, &t.Workflow, &t.Awaits, &t.Parent, &t.Review, &t.Notify, &t.Attempt, &t.Failures, &t.MaxAttempts,
 		&t.CreatedAt, &t.ReadyAt, &t.Deadline, &t.ExpiresAt, &t.ClosedAt, &t.Trace, &t.hops, store.JSON(&t.lineage), store.JSON(&t.Grants),
 		store.JSON(&t.Attachments), store.JSON(&t.ResultAttachments), &t.Checkpoint, &t.Result, &t.Body, store.JSON(&t.Needs), store.JSON(&t.Budget),
 	}
@@ -154,8 +156,9 @@ func (a *Agora) manage(ctx context.Context, caller grant.Holder, id string, v ve
 	}
 	m := move{verb: v, where: store.SQL(`id = ?`, id), reason: store.SQL(`?`, cmp.Or(reason, v.past()+" by "+caller.Name))}
 	if v == retry {
-		m.set = store.SQL(`failures = 0, ready_at = 0, deadline = iif(deadline > ?, deadline, (SELECT deadline FROM tasks p WHERE p.id = tasks.parent))`, a.now())
-		m.then = append(a.fitsIn(t), needsCanBeMet(id), withinBudget(store.SQL(`SELECT source FROM purses WHERE task = ?`, id)))
+		m.set = store.SQL(`failures = 0, ready_at = 0, awaits = NULL, deadline = iif(deadline > ?, deadline, (SELECT deadline FROM tasks p WHERE p.id = tasks.parent))`, a.now())
+		m.then = append(a.fitsIn(t), needsCanBeMet(id), sourcesHold(id))
+		m.then = append(m.then, a.escrowHolds(t)...)
 	}
 	err = a.makeMove(ctx, m)
 	if t, lookErr := a.task(ctx, id); err == nil || lookErr != nil {

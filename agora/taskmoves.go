@@ -17,7 +17,7 @@ type TaskState string
 
 // The states. The last three are finished.
 const (
-	Blocked   TaskState = "blocked" // by a task that it needs, or by its subtasks
+	Blocked   TaskState = "blocked" // by a task that it needs, by its subtasks, or by what it is parked for
 	Open      TaskState = "open"
 	Claimed   TaskState = "claimed"
 	InReview  TaskState = "review"
@@ -41,6 +41,7 @@ const (
 	overdue
 	retry
 	divide // it got a subtask
+	unpark
 )
 
 // rule is the state machine: the states from which a verb moves a task, and SQL for the state that it leads to.
@@ -68,6 +69,8 @@ func (v verb) rule() (from []TaskState, to string, failure bool) {
 		return []TaskState{Failed, Cancelled}, `'open'`, false
 	case divide:
 		return []TaskState{Open}, `'blocked'`, false
+	case unpark:
+		return []TaskState{Blocked}, `'open'`, false
 	}
 	return nil, `state`, false
 }
@@ -80,7 +83,7 @@ const (
 	underDeadline = `deadline IS NOT NULL AND closed_at IS NULL AND state != 'review'`
 	// hasSubtasks and hasToWait are about a row of tasks. A task that is no longer kept was done.
 	hasSubtasks = `EXISTS (SELECT 1 FROM tasks c WHERE c.parent = tasks.id AND c.closed_at IS NULL)`
-	hasToWait   = `(` + hasSubtasks + ` OR EXISTS (SELECT 1 FROM task_needs n JOIN tasks o ON o.id = n.needs WHERE n.task = tasks.id AND o.state != 'done'))`
+	hasToWait   = `(awaits IS NOT NULL OR ` + hasSubtasks + ` OR EXISTS (SELECT 1 FROM task_needs n JOIN tasks o ON o.id = n.needs WHERE n.task = tasks.id AND o.state != 'done'))`
 	moving      = `id IN (SELECT id FROM task_moves)`
 )
 

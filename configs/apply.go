@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"reflect"
@@ -53,6 +54,8 @@ func Changes(before, after Entity) (changes []Change) {
 	old, next := map[string]string{}, map[string]string{}
 	flatten(old, "", reflect.ValueOf(before))
 	flatten(next, "", reflect.ValueOf(after))
+	flattenRoutines(old, before)
+	flattenRoutines(next, after)
 	keys := slices.Concat(slices.Collect(maps.Keys(old)), slices.Collect(maps.Keys(next)))
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		if old[key] != next[key] && key != "name" {
@@ -86,6 +89,12 @@ func flatten(out map[string]string, key string, v reflect.Value) {
 		out[key] = "[" + strings.Join(items, ", ") + "]"
 	case v.Kind() != reflect.Slice && (v.Kind() != reflect.String || v.Len() > 0):
 		out[key] = exactly(v)
+	}
+}
+
+func flattenRoutines(out map[string]string, e Entity) {
+	for _, r := range e.Native.Routines {
+		out[r.Kind+"s."+r.Name] = fmt.Sprintf("version %d (%.4x)", r.Version, sha256.Sum256(fmt.Append(nil, r)))
 	}
 }
 

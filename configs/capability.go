@@ -112,7 +112,7 @@ func checkSource(s *section, key string, e Entity, c Capability) {
 	case len(sources) > 1:
 		s.fail(key, "a capability has one source of proof, and this has %s; make each a capability of its own", strings.Join(sources, " and "))
 	case c.Probe != nil:
-		checkProbe(s, key+".probe", *c.Probe)
+		checkProbe(s, key+".probe", e, *c.Probe)
 		checkPace(key+".probe.every", c.Probe.Every)
 	case c.Challenge != nil:
 		checkPace(key+".challenge.every", c.Challenge.Every)
@@ -147,7 +147,7 @@ func checkNeeds(sections []*section, entities []Entity, index map[string]int) {
 		key   string
 		needs []string
 	}
-	places, known := map[string]place{}, []string{"/backup", "/telegram"}
+	places, known := map[string]place{}, []string{"/backup", "/model", "/telegram"}
 	for _, name := range HostCapabilities() {
 		known = append(known, "/"+name)
 	}

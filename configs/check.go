@@ -123,7 +123,7 @@ func checkEntity(s *section, e Entity) {
 		s.fail("wedge.progress", "with nothing counted as progress, silent_for would end every run; list beat, output or notify")
 	}
 	if e.Wedge.Probe != nil {
-		checkProbe(s, "wedge.probe", e.Wedge.Probe.Probe)
+		checkProbe(s, "wedge.probe", e, e.Wedge.Probe.Probe)
 	}
 	for i, text := range e.Grants {
 		_, err := grant.Parse(text)
@@ -150,7 +150,7 @@ func checkEnvironment(s *section, p Process) {
 	}
 }
 
-func checkProbe(s *section, key string, p Probe) {
+func checkProbe(s *section, key string, e Entity, p Probe) {
 	kinds := 0
 	if p.HTTP != "" {
 		kinds++
@@ -166,8 +166,13 @@ func checkProbe(s *section, key string, p Probe) {
 	if len(p.Exec) > 0 {
 		kinds++
 	}
+	if p.Model {
+		if kinds++; !e.IsNative() {
+			s.fail(key+".model", "only a native entity has an endpoint to ask; use http")
+		}
+	}
 	if kinds != 1 {
-		s.fail(key, "a probe needs exactly one of http, tcp and exec, and this has %d", kinds)
+		s.fail(key, "a probe needs exactly one of http, tcp, exec and model, and this has %d", kinds)
 	}
 }
 

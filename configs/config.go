@@ -70,7 +70,7 @@ func defaultConfig(dir string) Config {
 		Watchdog: Watchdog{Interval: Duration(5 * time.Second)},
 		Bridge: []BridgeRule{{Topic: "ops", Events: []string{
 			"entity.wedged", "entity.quarantined", "capability.lost", "message.looped", "schedule.failing", "approval.proposed", "effect.unknown", "plan.stuck",
-			"entity.held", "account.held", "backup.failed",
+			"entity.held", "account.held", "backup.failed", "version.proposed",
 		}}},
 	}
 }

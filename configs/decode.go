@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/rig/rig/internal/formula"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/unit"
 )
@@ -40,6 +41,12 @@ func (d decoder) decode(n *yaml.Node, key string, v reflect.Value, tag reflect.S
 		return
 	}
 	switch kind := v.Kind(); {
+	case v.Type() == reflect.TypeFor[Data]():
+		text, err := formula.Encode(d.valueOf(n, key))
+		v.SetString(string(text))
+		d.check(key, err)
+	case v.Type() == reflect.TypeFor[Models]() && n.Kind != yaml.SequenceNode:
+		d.decodeModel(n, key, v)
 	case kind == reflect.Pointer && (isNull(n) && v.Type() != reflect.TypeFor[*Sandbox]() || isOff(n)): // a bare "sandbox:" still confines
 		v.SetZero()
 	case kind == reflect.Pointer:
@@ -61,6 +68,26 @@ func (d decoder) decode(n *yaml.Node, key string, v reflect.Value, tag reflect.S
 	default:
 		d.check(key, d.decodeScalar(n, v, tag))
 	}
+}
+
+// decodeModel reads a list of one that is written without the list. It merges with one that the defaults have,
+// unless it has a url of its own, to which their key must not be sent.
+func (d decoder) decodeModel(n *yaml.Node, key string, v reflect.Value) {
+	var m Model
+	if m.preset(); isNull(n) || isOff(n) {
+		v.SetZero()
+		return
+	}
+	if n.Kind == yaml.ScalarNode {
+		d.decode(n, key, reflect.ValueOf(&m.Name).Elem(), "")
+	} else {
+		if former, _ := v.Interface().(Models); len(former) == 1 && lookup(n, "url") == nil {
+			m = former[0]
+		}
+		d.decodeStruct(n, key, reflect.ValueOf(&m).Elem())
+	}
+	delete(d.places, item(key, 0))
+	v.Set(reflect.ValueOf(Models{m}))
 }
 
 // pairs calls f for each key of a mapping, having noted its place.

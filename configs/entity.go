@@ -15,11 +15,12 @@ const (
 // Entity is a named agent's spec.
 type Entity struct {
 	Name    string `yaml:"name" required:"true" doc:"Unique among entities and people."`
-	Mode    Mode   `yaml:"mode" enum:"service,on-demand,external" doc:"service is kept running; on-demand is started by mail and tasks; external has no process, only a token. Default: service, and on-demand for claude and codex."`
-	Runtime string `yaml:"runtime" enum:"command,claude,codex" doc:"What runs the agent. Default: command."`
+	Mode    Mode   `yaml:"mode" enum:"service,on-demand,external" doc:"service is kept running; on-demand is started by mail and tasks; external has no process, only a token. Default: service, and on-demand for every runtime but command."`
+	Runtime string `yaml:"runtime" enum:"command,claude,codex,native" doc:"What runs the agent. Default: command."`
 
 	Process   Process  `yaml:",inline"`
 	Work      Work     `yaml:",inline"`
+	Native    Native   `yaml:",inline"`
 	Instances int      `yaml:"instances" min:"0" max:"1000" doc:"How many copies run, across the fleet. Default: 1."`
 	Hosts     []string `yaml:"hosts" doc:"The hosts among which it may move. Default: pinned to this host."`
 	Lease     Duration `yaml:"lease" min:"2s" max:"1h" doc:"For an entity that may move. Default: fleet.lease."`
@@ -37,7 +38,7 @@ type Entity struct {
 	Budgets      []Allowance  `yaml:"budgets" doc:"What it may spend."`
 	Reconcile    Command      `yaml:"reconcile" doc:"Finds out whether the effect $RIG_OPERATION happened: exit 0 if it did, and 3 if it did not."`
 	FileRoots    []Path       `yaml:"file_roots" doc:"The directories in which its file plans may work."`
-	Grants       []string     `yaml:"grants" doc:"What the entity may do; the item default stands for its own memory, inbox and actions, and mail, topics, tasks and locks. Default: [default]."`
+	Grants       []string     `yaml:"grants" doc:"What the entity may do; the item default stands for its own memory, inbox, actions and tools, and mail, topics, tasks and locks. Default: [default]."`
 }
 
 // Process is the part of a spec that says what is executed, and as whom.
@@ -80,6 +81,7 @@ func DefaultEntity() Entity {
 		Mode:      Service,
 		Runtime:   RuntimeCommand,
 		Work:      defaultWork(),
+		Native:    defaultNative(),
 		Instances: 1,
 		StopGrace: Duration(10 * time.Second),
 		Logs:      Logs{MaxBytes: 200 << 20},

@@ -1,7 +1,9 @@
 package configs
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/unit"
@@ -58,6 +60,43 @@ const (
 	Deny  Decision = "deny"
 )
 
+// Decide returns what the policy says of an action with this type, in lower case, and why. unit is empty if it costs nothing.
+// Whatever it cannot read denies.
+func (p Policy) Decide(kind string, amount float64, unit string) (Decision, string) {
+	if p.Mode != Propose && p.Mode != Autonomous {
+		return Deny, fmt.Sprintf("its policy's mode is %q", p.Mode)
+	}
+	for i, r := range p.Rules {
+		if !wildcard(strings.ToLower(r.Action), kind) || r.Unit != "" && (unit != r.Unit || amount > float64(r.UpTo)) {
+			continue
+		}
+		why := fmt.Sprintf("rule %d of its policy (%s: %s)", i+1, r.Action, r.Decision)
+		switch {
+		case r.Decision == Allow && p.Mode == Propose:
+			return Ask, `its policy's mode is "propose"`
+		case r.Decision == Allow, r.Decision == Ask:
+			return r.Decision, why
+		}
+		return Deny, why
+	}
+	return Ask, "no rule of its policy matches"
+}
+
+// wildcard reports whether text matches a pattern in which * stands for any text, and all else for itself.
+func wildcard(pattern, text string) bool {
+	parts := strings.Split(pattern, "*")
+	text, ok := strings.CutPrefix(text, parts[0])
+	if !ok || len(parts) == 1 {
+		return ok && text == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, text, ok = strings.Cut(text, part); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(text, parts[len(parts)-1])
+}
+
 // PolicyRule decides on some actions.
 type PolicyRule struct {
 	Action   string   `yaml:"action" required:"true" doc:"The action's type, in which * stands for any text."`
@@ -108,5 +147,5 @@ func checkGovernance(s *section, e Entity) {
 			s.fail(key, "there is already a budget of %s for that time; remove one", b.Unit)
 		}
 	}
-	checkSchedules(s, e.Schedules)
+	checkSchedules(s, e)
 }

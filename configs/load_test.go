@@ -156,7 +156,7 @@ func TestProblemsNameFileLineKeyAndRemedy(t *testing.T) {
 		{"entities: [{name: a, runtime: codx, model: big, account: team}]", `runtime: "codx" is not available`},
 		{"entities: [{name: a, runtme: codex, model: big, account: team}]", `runtme: unknown key; did you mean "runtime"?`},
 		{scout + "queues: [a]", "queues: this key is for an entity that is started by its work"},
-		{scout + "mode: on-demand\n    model: big", "model: this key is for the runtimes claude and codex"},
+		{scout + "mode: on-demand\n    model: big", "model: this key is for the runtimes claude, codex and native"},
 		{scout + "mode: on-demand\n    input: body\n    instructions: x", "instructions: with input: body a run gets nothing but the body"},
 		{scout + "mode: on-demand\n    queues: [a]\n    grants: [inbox]", "queues[0]: the entity may not claim these tasks"},
 		{scout + "mode: on-demand\n    caps: {usd_per_day: 5}", "caps: Rig cannot see what a command spends"},

@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"net/url"
 	"slices"
 	"time"
 
@@ -64,20 +63,24 @@ func (c *Consolidation) preset() { *c = *defaultMemory().Consolidate }
 type Loom struct {
 	MaxBytes   Bytes    `yaml:"max_bytes" off:"true" min:"1" doc:"Of all entities and spaces together. In a fleet, the smallest that any host sets. Default: off."`
 	Every      Duration `yaml:"every" min:"100ms" max:"1h" doc:"Time between passes of eviction and consolidation. Default: 1m."`
-	Model      *Model   `yaml:"model" doc:"Writes summaries and extracts facts. Default: summaries are extracts, and no model is called."`
-	Embeddings *Model   `yaml:"embeddings" doc:"Lets recall find by meaning too. Default: recall is lexical."`
+	Model      Models   `yaml:"model" doc:"Writes summaries and extracts facts. Default: summaries are extracts, and no model is called."`
+	Embeddings Models   `yaml:"embeddings" doc:"Lets recall find by meaning too. Default: recall is lexical."`
 	Spaces     []Space  `yaml:"spaces" doc:"Memories that several entities may be granted."`
 }
 
-// Model is a model behind an OpenAI-compatible endpoint.
-type Model struct {
-	URL     string   `yaml:"url" required:"true" doc:"The base URL, as in http://127.0.0.1:11434/v1."`
-	Name    string   `yaml:"name" required:"true" doc:"The model's name there."`
-	KeyFile Path     `yaml:"key_file" doc:"The file that holds the API key, if one is needed."`
-	Timeout Duration `yaml:"timeout" min:"100ms" max:"10m" doc:"For one call that nobody waits for. Default: 2m."`
-}
+// Summarisers returns the models that condense episodes, in order.
+func (l Loom) Summarisers() Models { return l.Model.For(Summarise) }
 
-func (m *Model) preset() { m.Timeout = Duration(2 * time.Minute) }
+// Embedders returns the endpoints that embed, in order: those of embeddings, and then any model that has the role.
+func (l Loom) Embedders() Models { return slices.Concat(l.embeddings(), l.Model).For(Embed) }
+
+func (l Loom) embeddings() Models {
+	all := slices.Clone(l.Embeddings)
+	for i := range all {
+		all[i].Roles = []Role{Embed}
+	}
+	return all
+}
 
 // Space is a named memory that several entities are granted.
 type Space struct {
@@ -88,8 +91,11 @@ type Space struct {
 func (s *Space) preset() { s.Memory = defaultMemory() }
 
 func checkLoom(s *section, l Loom) {
-	checkModel(s, "loom.model", l.Model)
-	checkModel(s, "loom.embeddings", l.Embeddings)
+	checkModels(s, "loom.model", l.Model)
+	checkModels(s, "loom.embeddings", l.Embeddings)
+	if all := l.Embedders(); slices.ContainsFunc(all, func(m Model) bool { return m.Name != all.Name() }) {
+		s.fail("loom.embeddings", "the vectors of two models cannot be compared; list only endpoints of one")
+	}
 	if len(l.Spaces) > maxSpaces {
 		s.fail("loom.spaces", "a host declares at most %d; merge some", maxSpaces)
 		return
@@ -103,18 +109,5 @@ func checkLoom(s *section, l Loom) {
 		if space.Memory.PrivateInContext {
 			s.fail(key+".memory.private_in_context", "a space holds nothing private; remove this key")
 		}
-	}
-}
-
-func checkModel(s *section, key string, m *Model) {
-	if m == nil {
-		return
-	}
-	// The URL is never shown, since it may hold a password.
-	switch u, err := url.Parse(m.URL); {
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-		s.fail(key+".url", "this is not an HTTP URL; write it as in http://127.0.0.1:11434/v1")
-	case u.User != nil || u.RawQuery != "":
-		s.fail(key+".url", "a login or a query does not belong in the URL; put the key in a file, and name that in key_file")
 	}
 }

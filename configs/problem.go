@@ -40,6 +40,13 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
+func (ps Problems) orNil() error {
+	if len(ps) == 0 {
+		return nil
+	}
+	return ps
+}
+
 type place struct {
 	file string
 	line int
@@ -60,6 +67,14 @@ func newSection(label string, start place, problems *Problems) *section {
 func (s *section) has(key string) bool {
 	_, ok := s.places[key]
 	return ok
+}
+
+// itemOrWhole returns the key of an item of a list, or that of the list if its one item was written without it.
+func (s *section) itemOrWhole(key string, i int) string {
+	if s.has(item(key, i)) {
+		return item(key, i)
+	}
+	return key
 }
 
 // fail records a problem at the key's place, or else at its nearest parent's.

@@ -24,6 +24,18 @@ type SandboxLimits struct {
 	Memory    Bytes `yaml:"memory" min:"16MiB" off:"true" doc:"Private writable memory of each process, and the size of each private directory such as /tmp. Default: off."`
 }
 
+// SystemPaths is what programs need in order to run, where it exists. /etc is not
+// shown whole, since it also holds keys and password hashes, which root could read.
+func SystemPaths() []string {
+	paths := []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
+	for name := range strings.FieldsSeq(`alternatives ld.so.cache passwd group nsswitch.conf hosts resolv.conf gai.conf services protocols
+		localtime timezone os-release mime.types terminfo ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates
+		pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf pki/ca-trust crypto-policies`) {
+		paths = append(paths, "/etc/"+name)
+	}
+	return paths
+}
+
 // Within reports whether p is dir or lies below it, going by their names alone.
 func (p Path) Within(dir Path) bool {
 	return p == dir || strings.HasPrefix(string(p), strings.TrimSuffix(string(dir), string(filepath.Separator))+string(filepath.Separator))
@@ -64,10 +76,8 @@ func (c *Config) Private(others ...Entity) Private {
 	if r := c.Store.Rqlite; r != nil {
 		p.Secrets = append(p.Secrets, r.PasswordFile, r.KeyFile)
 	}
-	for _, m := range []*Model{c.Loom.Model, c.Loom.Embeddings} {
-		if m != nil {
-			p.Secrets = append(p.Secrets, m.KeyFile)
-		}
+	for _, m := range slices.Concat(c.Loom.Model, c.Loom.Embeddings) {
+		p.EntityFiles = append(p.EntityFiles, m.KeyFile) // a native entity may use the same
 	}
 	for _, list := range [][]Entity{c.Entities, others} {
 		for i := range list {
@@ -105,6 +115,9 @@ func checkSandbox(s *section, e Entity) {
 	if box == nil || e.Mode == External && len(e.FileRoots) == 0 {
 		return
 	}
+	if e.IsNative() && !box.Network {
+		s.fail("sandbox", "a native entity has to reach its model; set sandbox.network: on, which its commands do not get")
+	}
 	if len(box.ReadOnly)+len(box.Writable) > maxRules {
 		s.fail("sandbox", "a sandbox has at most %d paths; name a directory that holds several", maxRules)
 		return
@@ -120,7 +133,7 @@ func checkSandbox(s *section, e Entity) {
 		}
 	}
 	reach := func(key string, p *Probe) {
-		if p != nil && len(p.Exec) == 0 && !box.Network && p.local() {
+		if p != nil && len(p.Exec) == 0 && !p.Model && !box.Network && p.local() {
 			s.fail(key, "the sandbox has a network of its own, which this probe cannot reach; set sandbox.network: on, or use exec")
 		}
 	}

@@ -25,6 +25,9 @@ type Schedule struct {
 	Body  string `yaml:"body" doc:"Of the mail or the task. A webhook's own body follows it. Default: the schedule's name."`
 	Queue string `yaml:"queue" doc:"Add a task to this queue. Default: mail the entity."`
 
+	Workflow string `yaml:"workflow" doc:"In place of body and queue: run this workflow of the entity." json:",omitempty"`
+	Inputs   Data   `yaml:"inputs" doc:"Of the workflow. A webhook's JSON body gives the others." json:",omitempty"`
+
 	Missed   string  `yaml:"missed" enum:"once,skip,all" doc:"For slots that passed while nothing ran: work once, not at all, or for each. Default: once."`
 	Overlap  string  `yaml:"overlap" enum:"skip,allow" doc:"For a slot whose predecessor's work is unfinished. Default: skip."`
 	Precheck Command `yaml:"precheck" doc:"Runs as the entity before each slot: exit 0 goes ahead, 1 skips it, and all else is a failure."`
@@ -59,6 +62,8 @@ func (s Schedule) Check() error {
 		return errors.New("missed is once, skip or all, and overlap is skip or allow")
 	case s.Missed == "all" && s.Overlap == "skip":
 		return errors.New("missed: all gives work for every slot, and overlap: skip would drop it again; remove one")
+	case s.Workflow != "" && s.Body+s.Queue != "", s.Inputs != "" && (s.Workflow == "" || s.Inputs.Object() == nil):
+		return errors.New("a schedule has either a body and a queue, or a workflow and its inputs as keys with values")
 	case s.Body != "" && strings.TrimSpace(s.Body) == "":
 		return errors.New("body is blank; give something to do, or leave it out")
 	case s.Cron != "":
@@ -69,9 +74,26 @@ func (s Schedule) Check() error {
 	return cmp.Or(ident.CheckName(s.Name), ident.CheckName(cmp.Or(s.Queue, s.Name)), ident.CheckText("body", s.Body, maxScheduleBody))
 }
 
-func checkSchedules(s *section, schedules []Schedule) {
+// checkWorkflow returns what would keep the schedule from running its workflow.
+func (s Schedule) checkWorkflow(e *Entity) error {
+	if s.Workflow == "" {
+		return nil
+	}
+	routine, err := e.Routine(s.Workflow)
+	if err != nil {
+		return err
+	}
+	w, err := routine.Workflow()
+	if err == nil && s.Webhook == nil {
+		_, err = w.CheckInputs(string(s.Inputs))
+	}
+	return err
+}
+
+func checkSchedules(s *section, e Entity) {
+	schedules := e.Schedules
 	for i, schedule := range schedules {
-		s.check(item("schedules", i), schedule.Check())
+		s.check(item("schedules", i), cmp.Or(schedule.Check(), schedule.checkWorkflow(&e)))
 		if slices.ContainsFunc(schedules[:i], func(other Schedule) bool { return other.Name == schedule.Name }) {
 			s.fail(item("schedules", i)+".name", "the entity already has a schedule %q; rename one", schedule.Name)
 		}

@@ -28,6 +28,11 @@ func schemaOf(t *testing.T, of reflect.Type, tag reflect.StructTag) *jsonschema.
 	switch kind := of.Kind(); {
 	case tag.Get("off") != "":
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{schemaOf(t, of, ""), off}}
+	case of == reflect.TypeFor[Data]():
+		return &jsonschema.Schema{}
+	case of == reflect.TypeFor[Models]():
+		one := func() *jsonschema.Schema { return objectOf(t, of.Elem()) }
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Types: []string{"string", "boolean"}}, one(), {Type: "array", Items: one()}}}
 	case kind == reflect.Pointer:
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{schemaOf(t, of.Elem(), ""), off}}
 	case of == reflect.TypeFor[Entity]():
@@ -99,7 +104,8 @@ func TestTheManualNamesEveryKey(t *testing.T) {
 	pages := map[reflect.Type]string{
 		reflect.TypeFor[Config](): "configuration", reflect.TypeFor[Console](): "console", reflect.TypeFor[Telegram](): "telegram", reflect.TypeFor[Backup](): "backup",
 		reflect.TypeFor[Alerts](): "alerts", reflect.TypeFor[Watch](): "alerts", reflect.TypeFor[Capability](): "gauges",
-		reflect.TypeFor[Probe](): "configuration",
+		reflect.TypeFor[Probe](): "configuration", reflect.TypeFor[Model](): "models", reflect.TypeFor[Loop](): "native", reflect.TypeFor[Tools](): "tools",
+		reflect.TypeFor[Prices](): "configuration", reflect.TypeFor[Workflow](): "workflows", reflect.TypeFor[Case](): "skills", reflect.TypeFor[skillHead](): "skills",
 	}
 	var walk func(of reflect.Type, page string)
 	walk = func(of reflect.Type, page string) {
@@ -123,8 +129,9 @@ func TestTheManualNamesEveryKey(t *testing.T) {
 			walk(fieldsOf(of)[name].Type, page)
 		}
 	}
-	walk(reflect.TypeFor[Config](), "")
-	walk(reflect.TypeFor[Watch](), "")
+	for _, file := range []any{Config{}, Watch{}, Workflow{}, Case{}, skillHead{}} {
+		walk(reflect.TypeOf(file), "")
+	}
 }
 
 func TestExamplesLoadAndMatchTheSchema(t *testing.T) {
@@ -140,7 +147,7 @@ func TestExamplesLoadAndMatchTheSchema(t *testing.T) {
 		return schema.Validate(value)
 	}
 	files, _ := filepath.Glob("examples/*.yaml")
-	for _, file := range files {
+	for _, file := range append(files, "examples/shop/rig.yaml") {
 		text, readErr := os.ReadFile(file)
 		if _, err := Load(file, Overrides{}); err != nil || readErr != nil {
 			t.Error(err, readErr)

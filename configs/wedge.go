@@ -82,11 +82,12 @@ type RSSRule struct {
 
 func (r *RSSRule) preset() { r.For = Duration(10 * time.Second) }
 
-// Probe is a check that Rig makes from outside a run. It has one of HTTP, TCP and Exec.
+// Probe is a check that Rig makes from outside a run. It has one of HTTP, TCP, Exec and Model.
 type Probe struct {
 	HTTP    string   `yaml:"http" doc:"A URL that must answer GET with a status below 400."`
 	TCP     string   `yaml:"tcp" doc:"HOST:PORT that must accept a connection."`
 	Exec    Command  `yaml:"exec" doc:"A command that must exit 0. It gets the entity's user, directory and environment."`
+	Model   bool     `yaml:"model" doc:"Of a native entity: an endpoint must list a model that replies."`
 	Every   Duration `yaml:"every" min:"50ms" doc:"Time between checks. Default: 10s, or a third of a capability's within if that is less."`
 	Timeout Duration `yaml:"timeout" min:"50ms" max:"1h" doc:"Time allowed for one check. Default: every, but from 1s to 30s."`
 }

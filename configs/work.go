@@ -17,6 +17,7 @@ const (
 	RuntimeCommand = "command"
 	RuntimeClaude  = "claude"
 	RuntimeCodex   = "codex"
+	RuntimeNative  = "native"
 )
 
 // InstanceMark stands for the number of the instance, in a working directory or a path of a sandbox.
@@ -37,7 +38,7 @@ type Work struct {
 	Input        Input    `yaml:"input" enum:"prompt,body" doc:"What a run reads on stdin: instructions, memory and mail, or just one message's body. Default: prompt."`
 	ContextBytes Bytes    `yaml:"context_bytes" off:"true" min:"256B" max:"1MiB" doc:"How much memory a prompt holds. Default: 16KiB."`
 	Queues       []string `yaml:"queues" doc:"Task queues whose tasks start a run, as mail does."`
-	Model        string   `yaml:"model" doc:"For claude and codex. Default: the CLI's own."`
+	Model        Models   `yaml:"model" doc:"For claude and codex a name, by default the CLI's own. For native an endpoint, or a list in order of preference."`
 	StallAfter   Duration `yaml:"stall_after" min:"1s" max:"1d" doc:"For claude and codex: a run that is silent and uses no CPU for this long is ended. Default: 10m."`
 	Account      string   `yaml:"account" doc:"The login or key that it shares with other entities, which are limited and held together. Default: its own name."`
 	Caps         Caps     `yaml:"caps" doc:"At a cap the entity is held, and its work waits."`
@@ -48,7 +49,7 @@ type Work struct {
 type Caps struct {
 	USDPerDay   Amount   `yaml:"usd_per_day" off:"word" min:"0.000001" doc:"Money for each day, by UTC. Default: off."`
 	USDPerMonth Amount   `yaml:"usd_per_month" off:"word" min:"0.000001" doc:"Money for each calendar month, by UTC. Default: off."`
-	RunsPerHour int      `yaml:"runs_per_hour" off:"word" min:"1" max:"100000" doc:"Runs started in any hour. Default: 120 for claude and codex, and 1200 for a command."`
+	RunsPerHour int      `yaml:"runs_per_hour" off:"word" min:"1" max:"100000" doc:"Runs started in any hour. Default: 120, and 1200 for a command."`
 	RunTime     Duration `yaml:"run_time" off:"word" min:"100ms" max:"30d" doc:"A run that takes longer is ended, and has failed. Default: 30m."`
 }
 
@@ -82,6 +83,9 @@ func (p Process) DirPerInstance() bool { return strings.Contains(string(p.Dir), 
 
 // Driven reports whether the entity is an agent CLI, whose command line Rig builds and whose events it reads.
 func (e *Entity) Driven() bool { return e.Runtime == RuntimeClaude || e.Runtime == RuntimeCodex }
+
+// Metered reports whether the entity's runs say how they ended, and what they spent.
+func (e *Entity) Metered() bool { return e.Driven() || e.IsNative() }
 
 // OwnChecks returns the argument, if any, by which an agent CLI's command chooses its restrictions in place of Rig.
 func OwnChecks(runtime string, command Command) string {
@@ -118,7 +122,7 @@ func (c Command) endsOptions(program string) bool {
 
 // completeWork fills in the defaults that depend on the runtime. own reports whether the entity sets a key itself, and not by defaults.
 func completeWork(s *section, e *Entity, own func(key string) bool) {
-	if e.Driven() && !s.has("mode") {
+	if e.Metered() && !s.has("mode") {
 		e.Mode = OnDemand
 	}
 	if e.Driven() && len(e.Process.Command) == 0 {
@@ -135,24 +139,38 @@ func completeWork(s *section, e *Entity, own func(key string) bool) {
 		w.Account = cmp.Or(w.Account, e.Name)
 	}
 	if e.Mode == OnDemand && !s.has("caps.runs_per_hour") {
-		if w.Caps.RunsPerHour = commandRunsPerHour; e.Driven() {
+		if w.Caps.RunsPerHour = commandRunsPerHour; e.Metered() {
 			w.Caps.RunsPerHour = cliRunsPerHour
 		}
 	}
-	if w.Prices != nil && !s.has("prices.cached_input") {
-		w.Prices.CachedInput = w.Prices.Input
+	if w.Prices.complete(s, "prices"); e.IsNative() {
+		completeNative(s, e)
+	} else if e.Native = defaultNative(); !own("model") && slices.ContainsFunc(w.Model, func(m Model) bool { return m.URL != "" }) {
+		w.Model = nil // the defaults are meant for the native entities
 	}
-	if w.Prices != nil && !s.has("prices.cache_write") {
-		w.Prices.CacheWrite = w.Prices.Input
+	checkKeys(s, e, own)
+}
+
+// checkKeys refuses the keys that mean nothing to the entity's runtime or mode.
+func checkKeys(s *section, e *Entity, own func(key string) bool) {
+	for _, key := range []string{"loop", "tools", "workflows", "skills"} {
+		if own(key) && !e.IsNative() {
+			s.fail(key, "this key is for the native runtime; remove it, or set runtime: native")
+		}
+	}
+	if own("command") && e.IsNative() {
+		s.fail("command", "a native entity is run by %s; remove this key", NativeProgram)
 	}
 	for _, key := range []string{"instructions", "input", "context_bytes", "queues", "account", "caps", "model", "stall_after", "prices"} {
 		switch {
 		case !own(key):
-		case !e.Driven() && slices.Contains([]string{"model", "stall_after", "prices"}, key):
+		case !e.Driven() && key == "stall_after":
 			s.fail(key, "this key is for the runtimes claude and codex; remove it, or set runtime")
-		case e.Mode != OnDemand && !e.Driven():
+		case !e.Metered() && (key == "model" || key == "prices"):
+			s.fail(key, "this key is for the runtimes claude, codex and native; remove it, or set runtime")
+		case e.Mode != OnDemand && !e.Metered():
 			s.fail(key, "this key is for an entity that is started by its work; remove it, or set mode: on-demand")
-		case w.Input == Body && (key == "instructions" || key == "context_bytes"):
+		case e.Work.Input == Body && (key == "instructions" || key == "context_bytes"):
 			s.fail(key, "with input: body a run gets nothing but the body; remove one of the two")
 		}
 	}
@@ -160,21 +178,23 @@ func completeWork(s *section, e *Entity, own func(key string) bool) {
 
 func checkWork(s *section, e Entity) {
 	w := e.Work
+	if e.Metered() && e.Mode != OnDemand {
+		s.fail("mode", "%s does one job and exits, so keeping it running would be a paid restart loop; remove mode, or set on-demand", e.Runtime)
+	}
 	if e.Driven() {
 		checkDriven(s, e)
-	}
-	if strings.HasPrefix(w.Model, "-") || strings.ContainsFunc(w.Model, func(r rune) bool { return r <= ' ' }) {
-		s.fail("model", "%.80q is not a model's name", w.Model)
+	} else if e.IsNative() {
+		checkNative(s, e)
 	}
 	if w.Account != e.Name && w.Account != "" {
 		s.check("account", ident.CheckName(w.Account))
 	}
-	if w.Prices != nil && (!s.has("prices.input") || !s.has("prices.output")) {
-		s.fail("prices", "give both input and output, in US dollars for a million tokens")
+	if w.Prices != nil {
+		checkPrices(s, "prices")
 	}
 	switch {
 	case w.Caps.USDPerDay == 0 && w.Caps.USDPerMonth == 0:
-	case !e.Driven():
+	case !e.Metered():
 		s.fail("caps", "Rig cannot see what a command spends, so a money cap could not be enforced; turn it off, and use budgets for what the agent reports")
 	case e.Runtime == RuntimeCodex && w.Prices == nil:
 		s.fail("caps", "codex reports tokens and no cost, so a money cap could not be enforced; add prices, as in prices: {input: 1.25, output: 10}")
@@ -187,8 +207,10 @@ func checkWork(s *section, e Entity) {
 }
 
 func checkDriven(s *section, e Entity) {
-	if e.Mode != OnDemand {
-		s.fail("mode", "%s does one job and exits, so keeping it running would be a paid restart loop; remove mode, or set on-demand", e.Runtime)
+	if m := e.Work.Model; len(m) > 1 || len(m) == 1 && m[0].URL != "" {
+		s.fail("model", "%s takes a model's name alone; an endpoint is for runtime: native", e.Runtime)
+	} else if !isModelName(m.Name()) {
+		s.fail("model", "%.80q is not a model's name", m.Name())
 	}
 	c := e.Process.Command
 	switch flag := OwnChecks(e.Runtime, c); {
@@ -218,11 +240,7 @@ func checkQueues(s *section, e Entity) {
 		s.fail("queues", "an entity has at most %d; merge some", maxRules)
 		return
 	}
-	holder := grant.Holder{Name: e.Name, Role: grant.Entity}
-	for _, text := range e.Grants {
-		grants, _ := grant.Parse(text) // reported with the grants
-		holder.Grants = append(holder.Grants, grants...)
-	}
+	holder := e.holder()
 	for i, queue := range e.Work.Queues {
 		if err := ident.CheckName(queue); err != nil {
 			s.check(item("queues", i), err)
@@ -234,6 +252,7 @@ func checkQueues(s *section, e Entity) {
 
 // Doubts returns what is allowed, and probably a mistake.
 func (c *Config) Doubts() (doubts []string) {
+	doubts = slices.Concat(c.Loom.embeddings(), c.Loom.Model).doubts("Loom")
 	var unused []string
 	for _, a := range c.Accounts {
 		if !slices.ContainsFunc(c.Entities, func(e Entity) bool { return e.Work.Account == a.Name }) {
@@ -241,6 +260,7 @@ func (c *Config) Doubts() (doubts []string) {
 		}
 	}
 	for _, e := range c.Entities {
+		doubts = append(doubts, e.Work.Model.doubts(e.Name)...)
 		if name := e.Work.Account; name != "" && name != e.Name && !slices.ContainsFunc(c.Accounts, func(a Account) bool { return a.Name == name }) {
 			if suggestion := ident.Suggest(name, unused); suggestion != "" {
 				doubts = append(doubts, fmt.Sprintf("the account %q of %s has no max_runs%s", name, e.Name, suggestion))

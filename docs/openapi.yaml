@@ -13,6 +13,7 @@ components:
           enum:
             - rate_limited
             - needs_login
+            - unavailable
           type: string
         max_runs:
           description: As this host has it configured; null for no limit.
@@ -391,7 +392,7 @@ components:
         unit:
           type: string
         used:
-          description: Reserved or spent.
+          description: Reserved, spent, or in escrow for workflows.
           format: double
           type: number
       required:
@@ -533,6 +534,30 @@ components:
         - key
         - old
         - new
+      type: object
+    Checkpoint:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        data:
+          description: Any JSON.
+        key:
+          description: Names the step.
+          type: string
+        number:
+          description: How many the transcript has before it.
+          format: int64
+          minimum: 0
+          type: integer
+        run:
+          type: string
+      required:
+        - at
+        - number
+        - key
+        - data
       type: object
     Claim:
       additionalProperties: false
@@ -1609,10 +1634,13 @@ components:
           description: Absent until it is settled.
           enum:
             - succeeded
+            - waiting
+            - gave_up
             - failed
             - stalled
             - rate_limited
             - needs_login
+            - unavailable
             - over_budget
             - timed_out
             - stopped
@@ -1968,7 +1996,7 @@ components:
       additionalProperties: false
       properties:
         about:
-          description: "Set by Rig alone: approval/ID, task/ID, effect/ID, topic/NAME, schedule/NAME or webhook/NAME."
+          description: "Set by Rig alone: approval/ID, task/ID, effect/ID, topic/NAME, schedule/NAME, webhook/NAME or eval/NAME."
           type: string
         attachments:
           items:
@@ -1980,6 +2008,9 @@ components:
           description: Deliveries so far.
           format: int64
           type: integer
+        awaits:
+          description: "What it is parked for, and so delayed: approval/ID, effect/ID, task/ID or time."
+          type: string
         body:
           type: string
         expires_at:
@@ -2076,6 +2107,43 @@ components:
         to:
           description: "A host. Default: the least busy of the others that can run it."
           type: string
+      type: object
+    NewCheckpoint:
+      additionalProperties: false
+      properties:
+        data:
+          description: Any JSON.
+        key:
+          description: Names the step.
+          type: string
+        number:
+          description: How many the transcript has before it.
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+        - number
+        - key
+        - data
+      type: object
+    NewEval:
+      additionalProperties: false
+      properties:
+        entity:
+          description: An entity's token implies it.
+          type: string
+        name:
+          type: string
+        runs:
+          description: "Of each case, up to 20. Default: 3."
+          format: int64
+          type: integer
+        version:
+          description: "Default: the latest that is proposed, or else the active one."
+          format: int64
+          type: integer
+      required:
+        - name
       type: object
     NewInvitation:
       additionalProperties: false
@@ -2210,6 +2278,9 @@ components:
         expires_in:
           description: "Of its approval. Default: 1d."
           type: string
+        quiet:
+          description: Send no mail of the decision.
+          type: boolean
         root:
           description: "One of the entity's file_roots. Default: its only one."
           type: string
@@ -2342,6 +2413,9 @@ components:
           description: Its result has to be accepted before it is done.
           type: boolean
         title:
+          type: string
+        workflow:
+          description: Run this workflow of the entity whose name the queue has. The body is then its inputs, as a JSON object.
           type: string
       required:
         - queue
@@ -2678,8 +2752,34 @@ components:
         name:
           description: Its kind and its number, since its address may be secret.
           type: string
+        recoveries:
+          description: Those whose end it has yet to be told.
+          items:
+            $ref: "#/components/schemas/Alert"
+          type:
+            - array
+            - "null"
+        told:
+          description: The ids of the alerts that it has been sent.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
       required:
         - name
+      type: object
+    Receivers:
+      additionalProperties: false
+      properties:
+        receivers:
+          items:
+            $ref: "#/components/schemas/Receiver"
+          type:
+            - array
+            - "null"
+      required:
+        - receivers
       type: object
     Redemption:
       additionalProperties: false
@@ -2859,6 +2959,34 @@ components:
             - "null"
       required:
         - reservations
+      type: object
+    Revision:
+      additionalProperties: false
+      properties:
+        entity:
+          description: An entity's token implies it.
+          type: string
+        name:
+          type: string
+        reason:
+          type: string
+        text:
+          description: The whole file. Rig writes the next number into it.
+          type: string
+      required:
+        - text
+        - name
+      type: object
+    Routine:
+      additionalProperties: false
+      properties:
+        entity:
+          description: An entity's token implies it.
+          type: string
+        name:
+          type: string
+      required:
+        - name
       type: object
     Run:
       additionalProperties: false
@@ -3055,6 +3183,9 @@ components:
           type: string
         webhook:
           description: The path to call, for a schedule that has no times.
+          type: string
+        workflow:
+          description: That it runs, in place of a body.
           type: string
       required:
         - in_spec
@@ -3584,6 +3715,9 @@ components:
           description: Claims so far. It only rises, so it can fence a write to another system.
           format: int64
           type: integer
+        awaits:
+          description: "What it is parked for: approval/ID, effect/ID, task/ID or time."
+          type: string
         body:
           type: string
         budget:
@@ -3670,6 +3804,8 @@ components:
         title:
           type: string
         trace:
+          type: string
+        workflow:
           type: string
       required:
         - id
@@ -3978,6 +4114,71 @@ components:
         - host
         - at
       type: object
+    Transcript:
+      additionalProperties: false
+      properties:
+        checkpoints:
+          items:
+            $ref: "#/components/schemas/Checkpoint"
+          type:
+            - array
+            - "null"
+        entity:
+          type: string
+        id:
+          type: string
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+      required:
+        - id
+        - entity
+        - checkpoints
+      type: object
+    TranscriptHead:
+      additionalProperties: false
+      properties:
+        awaits:
+          description: What that is parked for.
+          type: string
+        checkpoints:
+          format: int64
+          type: integer
+        ended_at:
+          format: date-time
+          type: string
+        entity:
+          type: string
+        id:
+          type: string
+        started_at:
+          format: date-time
+          type: string
+        state:
+          description: Of its message or task.
+          type: string
+      required:
+        - id
+        - entity
+        - state
+        - checkpoints
+        - started_at
+      type: object
+    Transcripts:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor for the next page. Absent on the last.
+          type: string
+        transcripts:
+          items:
+            $ref: "#/components/schemas/TranscriptHead"
+          type:
+            - array
+            - "null"
+      required:
+        - transcripts
+      type: object
     Undoing:
       additionalProperties: false
       properties:
@@ -4052,6 +4253,80 @@ components:
           type: string
         reason:
           type: string
+      type: object
+    Version:
+      additionalProperties: false
+      properties:
+        approval:
+          description: The id of the one that makes it active, while that is pending.
+          type: string
+        created_at:
+          format: date-time
+          type: string
+        description:
+          type: string
+        difference:
+          description: "Likewise: from its parent."
+          type: string
+        entity:
+          description: An entity's token implies it.
+          type: string
+        kind:
+          enum:
+            - workflow
+            - skill
+          type: string
+        name:
+          type: string
+        needs:
+          description: The tools that it uses.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        parent:
+          description: The version that it was made from. Absent for that of the file.
+          format: int64
+          type: integer
+        passed:
+          description: Its last evaluation. Absent before the first.
+          type: boolean
+        proposer:
+          type: string
+        reason:
+          type: string
+        state:
+          enum:
+            - proposed
+            - active
+            - replaced
+            - rolled_back
+          type: string
+        text:
+          description: Only if one routine was asked for.
+          type: string
+        version:
+          format: int64
+          type: integer
+      required:
+        - kind
+        - version
+        - state
+        - description
+        - name
+      type: object
+    Versions:
+      additionalProperties: false
+      properties:
+        versions:
+          items:
+            $ref: "#/components/schemas/Version"
+          type:
+            - array
+            - "null"
+      required:
+        - versions
       type: object
     Wedge:
       additionalProperties: false
@@ -4332,6 +4607,30 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Stop the repeats of some alerts, or of all
+  /v1/alerts/test:
+    post:
+      operationId: testReceivers
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Receivers"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Send a test to each of this host's receivers
   /v1/approvals:
     get:
       operationId: approvals
@@ -5775,6 +6074,36 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Order a stop, and return when it is done
+  /v1/evals:
+    post:
+      operationId: evaluate
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewEval"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Created"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Mail an entity the cases of a workflow or a skill to run; the reply is the report; people only
   /v1/events:
     get:
       operationId: events
@@ -7409,6 +7738,35 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Get a message, and how far it has come
+  /v1/messages/{id}/handled:
+    post:
+      operationId: mark-handled
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Mark a message that waits as handled, without taking it
   /v1/messages/{id}/reply:
     get:
       operationId: reply
@@ -8827,5 +9185,210 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Show the mail, tasks, runs, memories and cost of one chain of causes
+  /v1/transcripts:
+    get:
+      operationId: transcripts
+      parameters:
+        - explode: false
+          in: query
+          name: entity
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Transcripts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List an entity's transcripts, newest first
+  /v1/transcripts/{id}:
+    get:
+      operationId: transcript
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            type: string
+        - description: "Default: 100, or everything for status, capabilities and tokens."
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: "Default: 100, or everything for status, capabilities and tokens."
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Transcript"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Get the checkpoints of the work on a message or a task
+    post:
+      operationId: record
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewCheckpoint"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Done"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Add a checkpoint to the transcript of a message or a task that the caller holds
+  /v1/versions:
+    get:
+      operationId: versions
+      parameters:
+        - description: An entity's token implies it.
+          explode: false
+          in: query
+          name: entity
+          schema:
+            description: An entity's token implies it.
+            type: string
+        - description: Of one workflow or skill, whose texts are then included.
+          explode: false
+          in: query
+          name: name
+          schema:
+            description: Of one workflow or skill, whose texts are then included.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Versions"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the versions of an entity's workflows and skills
+    post:
+      operationId: revise
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Revision"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Version"
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Propose a new version of a workflow or a skill
+  /v1/versions/rollback:
+    post:
+      operationId: roll-back-version
+      parameters:
+        - description: A retry with the same key, within 24 hours, gets the first result and changes nothing.
+          in: header
+          name: Idempotency-Key
+          schema:
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Routine"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Version"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make the version before the active one active again; people only
 security:
   - token: []

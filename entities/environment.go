@@ -84,8 +84,22 @@ func prepare(p configs.Process, environ []string) (wire.Order, error) {
 		order.Env = append(order.Env, name+"="+env[name])
 	}
 	var err error
-	order.Path, err = lookPath(p.Command[0], env["PATH"], order.Dir)
+	if p.Command[0] == configs.NativeProgram {
+		order.Path, err = nativeProgram()
+	} else {
+		order.Path, err = lookPath(p.Command[0], env["PATH"], order.Dir)
+	}
 	return order, err
+}
+
+// nativeProgram takes only the one that was installed with this rigd, since it has to understand its jobs.
+func nativeProgram() (string, error) {
+	self, err := os.Executable()
+	path := filepath.Join(filepath.Dir(self), configs.NativeProgram)
+	if cmp.Or(err, executable(path)) != nil {
+		return "", fmt.Errorf("cannot find %s beside %s; install the two together", configs.NativeProgram, self)
+	}
+	return path, nil
 }
 
 // declare adds the variables that the spec names, and returns the first that fails. Later sources win.

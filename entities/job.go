@@ -35,9 +35,10 @@ const inputFile, answerFile, reportFile = ".in", ".out", ".report"
 type Job struct {
 	Input []byte
 	Env   []string
-	// Driver, if it is set, are the arguments with which this very program runs in place of the
-	// entity's command. It may write reports to descriptor 3.
+	// Driver, if it is set, are the arguments with which this very program runs in place of the entity's command.
 	Driver []string
+	// Reports gives the run descriptor 3 for them.
+	Reports bool
 }
 
 // Vacancy is an instance that is idle, and may be given a job.
@@ -127,8 +128,10 @@ func (h *Host) jobFile(run, extension string) string {
 func (h *Host) give(order *wire.Order, run string, job Job, limit time.Duration) error {
 	order.Input, order.Answer, order.MaxAnswer, order.Limit = h.jobFile(run, inputFile), h.jobFile(run, answerFile), MaxAnswer+1, limit
 	if order.Env = append(order.Env, job.Env...); job.Driver != nil {
-		order.Path, order.Args, order.Report = h.opts.Self, append([]string{h.opts.Self}, job.Driver...), h.jobFile(run, reportFile)
-		order.Leads = true // a CLI that is signalled does not say what it spent
+		order.Path, order.Args = h.opts.Self, append([]string{h.opts.Self}, job.Driver...)
+	}
+	if job.Reports {
+		order.Report, order.Leads = h.jobFile(run, reportFile), true // a CLI that is signalled does not say what it spent
 	}
 	if err := os.WriteFile(order.Input, job.Input, 0o600); err != nil {
 		return fmt.Errorf("cannot save its input: %w", err)

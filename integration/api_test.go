@@ -162,7 +162,7 @@ func TestEveryRouteHoldsEveryRoleToItsGrants(t *testing.T) {
 		{"POST /v1/reload", "", "", "owner", "reload"},
 		{"POST /v1/shutdown", "", "", "-", "shutdown"}, // those who may would end the test
 	}
-	routes = slices.Concat(routes, consoleRoutes(), backupRoutes(), doctorRoutes(), reportRoutes())
+	routes = slices.Concat(routes, consoleRoutes(), backupRoutes(), doctorRoutes(), reportRoutes(), nativeRoutes())
 	type paths map[string]map[string]struct{}
 	untested := map[string]bool{}
 	for path, methods := range decode[struct{ Paths paths }](t, []byte(h.send("", "GET /openapi.json", "").body)).Paths {
@@ -209,6 +209,12 @@ func (h *host) somethingOfBobs(route string) string {
 		return got(h.rig.AddTask(ctx, client.NewTask{Queue: "q", Title: "x"})).must(t)
 	case "approvals", "plans":
 		return got(h.rig.Propose(ctx, client.Proposal{Entity: "bob", Action: []byte("{}")})).must(t).ID
+	case "transcripts":
+		id := got(h.rig.Send(ctx, client.NewMessage{To: "bob", Body: "x", Thread: rand.Text(), Priority: 1})).must(t)
+		bob := h.as("bob")
+		got(bob.Receive(ctx, client.Pickup{Limit: 1})).must(t)
+		check(t, bob.Record(ctx, id, client.NewCheckpoint{Key: "start", Data: []byte("1")}))
+		return id
 	case "effects":
 		return got(h.rig.Intend(ctx, client.Intent{Entity: "bob", Operation: rand.Text()})).must(t).ID
 	case "reservations":

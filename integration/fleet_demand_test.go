@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rig/rig/internal/model/modeltest"
 	"github.com/rig/rig/rigd/client"
 )
 
@@ -68,4 +69,38 @@ func TestFleetSharesAccountsAndGivesADeadHostsJobToAnother(t *testing.T) {
 	if m := got(survivor.rig.Reply(t.Context(), id, 0)).must(t); m.Reply == nil || m.Reply.Body != "rescued" || m.State != "handled" {
 		t.Errorf("the message and its reply are %+v", m)
 	}
+}
+
+func TestFleetResumesAWorkflowOnTheHostThatTakesItsEntityOver(t *testing.T) {
+	mostlyWaits(t)
+	f, model := newFleet(t, 1), modeltest.New(t)
+	model.SetTurns(func(conversation) turn { return turn{Text: "yes"} })
+	config := `entities: [{name: ada, runtime: native, hosts: [alpha, beta], lease: 3s, dir: ` + f.shared + `, workflows: [flows], model: {url: ` + model.URL + `, name: tiny},
+		budgets: [{unit: tokens, limit: 9000}], policy: {rules: [{action: tool.pay, decision: allow}]}, tools: {` + peekAndPay + `}}]`
+	for _, name := range []string{"alpha", "beta"} {
+		h := f.add(name, strings.ReplaceAll(config, "\t", " "))
+		h.write("flows/go.yaml", `{version: 1, description: x, budget: {tokens: 5000}, outputs: "${{ steps.b }}", steps: [{id: a, tool: pay, with: {n: 1}},
+  {id: b, model: reply, prompt: Say yes.}, {id: c, tool: peek, with: {do: hold}}, {id: d, approve: Go on.}, {id: e, tool: pay, with: {n: 2}}]}`)
+		h.write("flows/go.cases.yaml", `[{name: x, results: {pay: 1, peek: 1}, expect: ['output == "yes"']}]`)
+	}
+	place := &host{t: t, dir: f.shared}
+	place.write("hold", "")
+	f.start()
+	id := f.named("alpha").id("workflows", "run", "ada", "go")
+	eventually(t, "it is at its third step", func() bool { return strings.Contains(place.read("calls"), "hold") })
+	victim := f.named(f.named("alpha").awaitState("ada", "running").Host)
+	victim.crash()
+	check(t, os.Remove(place.path("hold")))
+	survivor := f.other(victim)
+	survivor.ctl("approvals", "approve", survivor.pending().ID)
+	if result := survivor.task(id, "done").Result; string(result) != `"yes"` || len(model.Requests()) != 1 {
+		t.Errorf("the result is %s, after %d calls of the model", result, len(model.Requests()))
+	}
+	place.handled(`pay {"n":1}`, `peek {"do":"hold"}`, `peek {"do":"hold"}`, `pay {"n":2}`)
+
+	survivor.write("new.yaml", strings.Replace(survivor.read("flows/go.yaml"), "version: 1,", "\nversion: 1\n,", 1)+"\n# better\n")
+	survivor.ctl("workflows", "propose", "ada", "go", "new.yaml")
+	survivor.ctl("eval", "ada", "go", "--runs", "1")
+	survivor.ctl("approvals", "approve", survivor.pending().ID)
+	contains(t, survivor.ctl("workflows", "rollback", "ada", "go")+survivor.ctl("transcripts", "ada"), "Version 1", id)
 }

@@ -49,13 +49,13 @@ func build() (err error) {
 			}
 		}
 	}
-	for _, targets := range [][]string{append(flags, "../rigd"), {"../ops/rigctl", "../ops/rig-demo", "../entities/rig-keeper", "./internal/puppet", "./internal/supplier"}} {
+	for _, targets := range [][]string{append(flags, "../rigd", "../rigd/rig-agent"), {"../ops/rigctl", "../ops/rig-demo", "../entities/rig-keeper", "./internal/puppet", "./internal/supplier", "./internal/toolbox"}} {
 		if out, err := exec.Command("go", append([]string{"build", "-o", bin + "/"}, targets...)...).CombinedOutput(); err != nil {
 			return fmt.Errorf("cannot build %s: %w\n%s", targets, err, out)
 		}
 	}
 	// For the tests with many daemons, which would starve each other under the race detector.
-	if out, err := exec.Command("go", "build", "-o", bin+"/plain/", "../rigd", "../entities/rig-keeper").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", bin+"/plain/", "../rigd", "../rigd/rig-agent", "../entities/rig-keeper").CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot build rigd: %w\n%s", err, out)
 	}
 	return nil

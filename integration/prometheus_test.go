@@ -60,7 +60,7 @@ const fleetMetrics = "rig_fleet_peer_up rig_fleet_clock_skew_seconds"
 
 func TestEveryMetricLintsAndEveryRuleAndPanelHasItsData(t *testing.T) {
 	m := newMonitor(t)
-	h := startReplaying(t, `alerts: {receivers: [{name: log, command: [cat]}]}
+	h := startReplaying(t, `alerts: {to: [{command: [cat]}]}
 entities:
 - {name: cleo, runtime: claude}
 - {name: bob, command: [puppet], capabilities: [{name: fetch, within: 1h}]}

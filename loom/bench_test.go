@@ -140,7 +140,7 @@ func BenchmarkHybridRecall(b *testing.B) {
 		b.Log("the vectors take more than one search to load")
 	}
 	configured := f.settings.Embeddings
-	with := func(embeddings *configs.Model) func(int) {
+	with := func(embeddings configs.Models) func(int) {
 		return func(i int) {
 			f.settings.Embeddings = embeddings
 			f.search("huge", 4)(i)

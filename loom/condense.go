@@ -105,8 +105,8 @@ func (c *condenser) news(ctx context.Context, group []Memory) ([]extract.Episode
 // digest asks the model, if there is one and it has not failed in this step, and otherwise makes an extract.
 func (c *condenser) digest(ctx context.Context, episodes []extract.Episode, report *condensed) (extract.Digest, error) {
 	fallback := extract.Summary(episodes)
-	if configured := c.directory.Loom().Model; configured != nil && c.done.Notice == "" && fallback.Summary != "" {
-		reply, err := endpoint(configured).Chat(ctx, extract.Instructions, extract.Prompt(episodes))
+	if configured := c.directory.Loom().Summarisers(); configured != nil && c.done.Notice == "" && fallback.Summary != "" {
+		reply, used, err := c.models(configured).Chat(ctx, extract.Instructions, extract.Prompt(episodes))
 		if model.Refused(err) { // as for a group that is too long for it, which waiting would not cure
 			report.Reason = err.Error()
 		} else if err != nil && (c.patient || ctx.Err() != nil) {
@@ -116,7 +116,7 @@ func (c *condenser) digest(ctx context.Context, episodes []extract.Episode, repo
 		} else if digest, err := extract.Read(reply, episodes); err != nil {
 			report.Reason = err.Error() // it would give the same again, so this does not wait
 		} else {
-			report.Model = configured.Name
+			report.Model = used.Name
 			return digest, nil
 		}
 	}

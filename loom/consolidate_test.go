@@ -28,7 +28,7 @@ func (f *fixture) pass() error { return f.ConsolidateDue(f.ctx(), func() bool { 
 func (f *fixture) withModel(reply func(user string) (string, error)) {
 	server := modeltest.New(f.tb)
 	server.SetChat(func(_, user string) (string, error) { return reply(user) })
-	f.settings.Model = &configs.Model{URL: server.URL, Name: "tiny"}
+	f.settings.Model = configs.Models{{URL: server.URL, Name: "tiny"}}
 }
 
 // cited returns the sources of all summaries, sorted.

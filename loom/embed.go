@@ -43,11 +43,11 @@ func (l *Loom) embedder(ctx context.Context) (embedder, error) {
 }
 
 // made reports whether a service that has just given probe is the one that made the stored vectors.
-func (e embedder) made(service model.Endpoint, probe vectors.Vector) bool {
-	return e.name == service.Name && (probe.String() == e.probe || probe.Cosine(vectors.Parse(e.probe)) >= sameModel)
+func (e embedder) made(service model.List, probe vectors.Vector) bool {
+	return e.name == service.Name() && (probe.String() == e.probe || probe.Cosine(vectors.Parse(e.probe)) >= sameModel)
 }
 
-func embed(ctx context.Context, service model.Endpoint, texts []string) (probe vectors.Vector, all []vectors.Vector, err error) {
+func embed(ctx context.Context, service model.List, texts []string) (probe vectors.Vector, all []vectors.Vector, err error) {
 	embeddings, err := service.Embed(ctx, append([]string{probeText}, texts...))
 	if err != nil {
 		return probe, nil, err
@@ -65,7 +65,7 @@ type unembedded struct {
 
 // Embed gives the next few memories their vectors, and reports whether more may be waiting.
 func (l *Loom) Embed(ctx context.Context) (more bool, err error) {
-	configured := l.directory.Loom().Embeddings
+	configured := l.directory.Loom().Embedders()
 	if configured == nil {
 		return false, nil
 	}
@@ -75,10 +75,10 @@ func (l *Loom) Embed(ctx context.Context) (more bool, err error) {
 	}
 	rows, err := store.Select(ctx, l.store, store.Current, store.SQL(`SELECT seq, iif(key = '', '', key || ': ') || substr(text, 1, ?) FROM memories
 		WHERE seq > ? AND `+embeddable+` ORDER BY seq LIMIT ?`, maxEmbedded, e.reached, embedBatch), func(u *unembedded) []any { return []any{&u.seq, &u.text} })
-	if err != nil || len(rows) == 0 && !e.doubted && (e.generation == 0 || e.name == configured.Name) {
+	if err != nil || len(rows) == 0 && !e.doubted && (e.generation == 0 || e.name == configured.Name()) {
 		return false, err
 	}
-	service := endpoint(configured)
+	service := l.models(configured)
 	probe, rows, made, err := embedSome(ctx, service, rows)
 	if err != nil && rows == nil {
 		l.meanings.fail(err, l.now())
@@ -90,7 +90,7 @@ func (l *Loom) Embed(ctx context.Context) (more bool, err error) {
 	if e.made(service, probe) {
 		statements = append(statements, e.keep(rows, made)...)
 	} else {
-		statements = append(statements, e.succeed(ctx, service.Name, probe)...)
+		statements = append(statements, e.succeed(ctx, service.Name(), probe)...)
 	}
 	if err = l.store.Commit(ctx, statements...); store.Tripped(err, raced) { // another host has done it
 		err = nil
@@ -118,7 +118,7 @@ func (l *Loom) stumbled(seq int64) int {
 // embedSome embeds as many of the rows as the service takes at once. A row that it refuses
 // even alone and shortened is done without a vector, or it would hold up all that follow.
 // One on which it fails in another way, while it works for other text, is returned with the error.
-func embedSome(ctx context.Context, service model.Endpoint, rows []unembedded) (probe vectors.Vector, done []unembedded, made []vectors.Vector, err error) {
+func embedSome(ctx context.Context, service model.List, rows []unembedded) (probe vectors.Vector, done []unembedded, made []vectors.Vector, err error) {
 	for limit := maxEmbedded; ; {
 		texts := make([]string, len(rows))
 		for i, row := range rows {
@@ -171,7 +171,7 @@ func (e embedder) succeed(ctx context.Context, name string, probe vectors.Vector
 
 // Unembedded returns how many memories wait for a vector, and false if none are being made.
 func (l *Loom) Unembedded(ctx context.Context) (int64, bool, error) {
-	if l.directory.Loom().Embeddings == nil {
+	if l.directory.Loom().Embedders() == nil {
 		return 0, false, nil
 	}
 	n, err := store.Value[int64](ctx, l.store, store.Current,

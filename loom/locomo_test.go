@@ -107,7 +107,7 @@ func BenchmarkLoCoMo(b *testing.B) {
 	}
 	b.Run("lexical", report)
 	if url, name, given := strings.Cut(os.Getenv("RIG_EMBEDDINGS"), " "); given {
-		f.settings.Embeddings = &configs.Model{URL: url, Name: name, Timeout: configs.Duration(time.Minute)}
+		f.settings.Embeddings = configs.Models{{URL: url, Name: name, Timeout: configs.Duration(time.Minute)}}
 		f.embedAll()
 		b.Run("hybrid", report)
 	}

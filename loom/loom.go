@@ -43,6 +43,7 @@ type Loom struct {
 
 	uses      uses
 	meanings  meanings
+	breakers  model.Breakers
 	stumble   stumble
 	turn      turn
 	importing chan struct{} // has a value for each import under way
@@ -105,6 +106,6 @@ func noMemory(id string) error {
 	return fault.NotFound.Errorf("there is no memory %.40q; it may have been forgotten or evicted", id)
 }
 
-func endpoint(m *configs.Model) model.Endpoint {
-	return model.Endpoint{URL: m.URL, Name: m.Name, KeyFile: string(m.KeyFile), Timeout: m.Timeout.Duration()}
+func (l *Loom) models(models configs.Models) model.List {
+	return model.List{Models: models, Breakers: &l.breakers}
 }

@@ -32,7 +32,7 @@ type Method struct {
 
 // blend adds the matches by meaning, if there can be any. Only a failure of the store is an error.
 func (s *search) blend(ctx context.Context, text string) (Method, error) {
-	if s.directory.Loom().Embeddings == nil || ident.IsSelfCheck(s.entities[0]) {
+	if s.directory.Loom().Embedders() == nil || ident.IsSelfCheck(s.entities[0]) {
 		return Method{Mode: "lexical"}, nil
 	}
 	e, err := s.embedder(ctx)
@@ -73,7 +73,7 @@ func (s *search) nearest(ctx context.Context, asked vectors.Vector, stored [][]v
 
 // comparables returns the vectors of a text and of the memories, or an error that says why recall stays lexical.
 func (s *search) comparables(ctx context.Context, e embedder, text string) (asked vectors.Vector, stored [][]vectors.Entry, notice string, err error) {
-	switch name := s.directory.Loom().Embeddings.Name; {
+	switch name := s.directory.Loom().Embedders().Name(); {
 	case e.generation == 0:
 		err = errors.Join(errors.New("no memory is embedded yet"), s.meanings.failure(s.now()))
 	case e.name != name:
@@ -98,12 +98,12 @@ func (s *search) embedQuery(ctx context.Context, e embedder, text string) (vecto
 	if err := s.meanings.failure(s.now()); err != nil {
 		return vectors.Vector{}, err
 	}
-	service := endpoint(s.directory.Loom().Embeddings)
-	service.Timeout = min(service.Timeout, embedWait)
+	service := s.models(s.directory.Loom().Embedders())
+	service.Timeout = embedWait
 	text, _ = redact.Text(text, s.directory.Secrets(s.entities[0]))
 	probe, asked, err := embed(ctx, service, []string{words.Head(text, maxEmbedded)})
 	if err == nil && !e.made(service, probe) {
-		err = fmt.Errorf("%s no longer gives the vectors that it gave, and the memories have to be embedded again", service.Name)
+		err = fmt.Errorf("%s no longer gives the vectors that it gave, and the memories have to be embedded again", service.Name())
 		_ = s.store.CommitRepeatable(ctx, store.SQL(`UPDATE memory_embedder SET doubted = 1 WHERE generation = ?`, e.generation)) // or the next search does
 	}
 	if err != nil {

@@ -34,7 +34,7 @@ func byTopic(shift int) func(string) ([]float32, error) {
 func (f *fixture) withEmbeddings(embed func(string) ([]float32, error)) *modeltest.Server {
 	server := modeltest.New(f.tb)
 	server.SetEmbed(embed)
-	f.settings.Embeddings = &configs.Model{URL: server.URL, Name: "tiny", Timeout: configs.Duration(time.Minute)}
+	f.settings.Embeddings = configs.Models{{URL: server.URL, Name: "tiny", Timeout: configs.Duration(time.Minute)}}
 	return server
 }
 
@@ -81,7 +81,7 @@ func TestHybridRecallFindsAParaphraseAndSaysWhenItCannot(t *testing.T) {
 		f.now = f.now.Add(time.Minute)
 		f.expectMode("physician", doctor, "hybrid", "")
 
-		f.settings.Embeddings.Name = "large"
+		f.settings.Embeddings[0].Name = "large"
 		f.expectMode("physician", "", "lexical", "changed from tiny to large")
 		f.embedAll()
 		f.expectMode("physician", doctor, "hybrid", "")

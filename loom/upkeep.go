@@ -60,7 +60,7 @@ func (c Chores) Run(ctx context.Context, log zerolog.Logger) {
 func (c Chores) embed(ctx context.Context) (wake <-chan struct{}, pause time.Duration, err error) {
 	l := c.Loom
 	committed := l.store.Committed()
-	if l.directory.Loom().Embeddings == nil || !c.Mine() {
+	if l.directory.Loom().Embedders() == nil || !c.Mine() {
 		return nil, embedPoll, nil
 	}
 	more, err := l.Embed(ctx)

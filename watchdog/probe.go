@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/configs"
+	"github.com/rig/rig/internal/model"
 )
 
 // eagerProbe is the time between checks of a starting run, since others may be waiting for it to be up.
@@ -24,6 +25,8 @@ func check(ctx context.Context, p configs.Probe, executor Executor, spec *config
 	switch {
 	case p.HTTP != "":
 		err = checkHTTP(ctx, p.HTTP)
+	case p.Model:
+		err = model.List{Models: spec.Work.Model.For(configs.Reply)}.Available(ctx)
 	case p.TCP != "":
 		var conn net.Conn
 		if conn, err = new(net.Dialer).DialContext(ctx, "tcp", p.TCP); err == nil {

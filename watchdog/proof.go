@@ -70,6 +70,7 @@ type proof struct {
 	look      func() Observation
 	outage    func() error
 	probe     *configs.Probe
+	revision  string             // of a check of the host
 	stopProbe context.CancelFunc // nil unless a prover runs
 
 	readAt   time.Time // when its outcome was last read from the shared store

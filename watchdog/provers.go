@@ -26,6 +26,8 @@ type HostCheck struct {
 	Name  string
 	Needs []string
 	Check func(context.Context) error
+	// Evidence says what a check that passes has shown, and Revision changes when Check does. Both may be empty.
+	Evidence, Revision string
 	// Outage, if set, says why the capability is known to be lost now, whatever its last proof.
 	Outage func() error
 
@@ -67,7 +69,9 @@ func (c *Capabilities) Declare(ctx context.Context, specs []configs.Entity, chec
 	}
 	for k, p := range c.proofs {
 		if !declared[k] {
-			c.setProbe(ctx, p, nil, 0)
+			if p.stopProbe != nil {
+				p.stopProbe()
+			}
 			delete(c.proofs, k)
 			c.recorder.Record(journal.Entry{Statements: []store.Statement{
 				store.SQL(`DELETE FROM proofs WHERE entity = ? AND capability = ?`, k.entity, k.name),
@@ -79,8 +83,9 @@ func (c *Capabilities) Declare(ctx context.Context, specs []configs.Entity, chec
 
 func (c *Capabilities) declareCheck(ctx context.Context, p *proof, host HostCheck, every time.Duration) {
 	p.declared = configs.Capability{Name: host.Name, Within: configs.Duration(cmp.Or(host.Within, hostProofLife*every)), Needs: host.Needs}
-	if p.look, p.outage = host.Look, host.Outage; host.Check != nil && every != c.every {
-		c.startProver(ctx, p, 0, every, "a round trip through the API", func(ctx context.Context, _ *configs.Entity) error {
+	if p.look, p.outage = host.Look, host.Outage; host.Check != nil && (every != c.every || p.stopProbe == nil || p.revision != host.Revision) {
+		p.revision = host.Revision
+		c.startProver(ctx, p, 0, every, cmp.Or(host.Evidence, "a round trip through the API"), func(ctx context.Context, _ *configs.Entity) error {
 			ctx, cancel := context.WithTimeout(ctx, hostProofLife*every)
 			defer cancel()
 			return host.Check(ctx)

@@ -29,10 +29,11 @@ const (
 	EntityPlaced        Type = "entity.placed"
 	EntityReleased      Type = "entity.released"
 
-	JobSettled     Type = "job.settled"
-	AccountHeld    Type = "account.held"
-	AccountRetried Type = "account.retried"
-	AccountResumed Type = "account.resumed"
+	JobCheckpointed Type = "job.checkpointed"
+	JobSettled      Type = "job.settled"
+	AccountHeld     Type = "account.held"
+	AccountRetried  Type = "account.retried"
+	AccountResumed  Type = "account.resumed"
 
 	SpecApplied  Type = "spec.applied"
 	SpecRemoved  Type = "spec.removed"
@@ -108,6 +109,11 @@ const (
 	PlanRecalled   Type = "plan.recalled"
 	PlanRolledBack Type = "plan.rolled_back"
 
+	VersionProposed   Type = "version.proposed"
+	VersionEvaluated  Type = "version.evaluated"
+	VersionActivated  Type = "version.activated"
+	VersionRolledBack Type = "version.rolled_back"
+
 	BudgetReserved Type = "budget.reserved"
 	BudgetSettled  Type = "budget.settled"
 	BudgetRefunded Type = "budget.refunded"
@@ -161,7 +167,7 @@ func Types() []Type {
 	return []Type{
 		EntityStarted, EntityAdopted, EntityExited, EntityWedged, EntityCooling, EntityQuarantined, EntityRecovered,
 		EntityOutputDropped, EntityCommanded, EntityHeld, EntityPlaced, EntityReleased,
-		JobSettled, AccountHeld, AccountRetried, AccountResumed, SpecApplied, SpecRemoved, SpecConflict,
+		JobCheckpointed, JobSettled, AccountHeld, AccountRetried, AccountResumed, SpecApplied, SpecRemoved, SpecConflict,
 		CapabilityProven, CapabilityLost, MemoryWritten, MemoryRestated, MemoryImported, MemoryForgotten, MemoryUndone, MemoryErased,
 		MemoryEvicted, MemoryCondensed, MemoryProposed, MemoryAccepted, MemoryRejected, MemoryEmbedding, MemorySetAside,
 		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued,
@@ -173,6 +179,7 @@ func Types() []Type {
 		ApprovalProposed, ApprovalApproved, ApprovalDenied, ApprovalRevoked, ApprovalExpired, ApprovalRedeemed,
 		EffectIntended, EffectDone, EffectFailed, EffectUnknown,
 		PlanApplied, PlanFailed, PlanStuck, PlanRecalled, PlanRolledBack,
+		VersionProposed, VersionEvaluated, VersionActivated, VersionRolledBack,
 		BudgetReserved, BudgetSettled, BudgetRefunded,
 		FleetHalted, FleetResumed,
 		AlertFired, AlertResolved, AlertAcknowledged, AlertSilenced, AlertUnsilenced, AlertUndelivered,

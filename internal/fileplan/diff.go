@@ -23,8 +23,8 @@ type edit struct {
 	old, new int
 }
 
-// diff returns indented unified hunks. It stops once no preview could hold them.
-func diff(before, after string) string {
+// Diff returns indented unified hunks. It stops once no preview could hold them.
+func Diff(before, after string) string {
 	edits := align(slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after)))
 	last := len(edits) - 1
 	var out strings.Builder

@@ -209,7 +209,7 @@ func TestDiffTurnsOldIntoNew(t *testing.T) {
 		}
 		var got []string
 		next := 0
-		for line := range strings.Lines(diff(strings.Join(old, ""), strings.Join(want, ""))) {
+		for line := range strings.Lines(Diff(strings.Join(old, ""), strings.Join(want, ""))) {
 			mark, text := line[len(indent)], line[len(indent)+1:]
 			if from := 0; mark == '@' {
 				_, err := fmt.Sscanf(text, "@ -%d", &from)

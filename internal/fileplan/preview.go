@@ -75,9 +75,9 @@ func (e effect) describe(content []byte) (line, changes string) {
 		line += "; binary, so no diff"
 	case !isText(e.old.text):
 		line += "; the old content is binary and is not shown"
-		changes = diff("", string(content))
+		changes = Diff("", string(content))
 	default:
-		changes = diff(string(e.old.text), string(content))
+		changes = Diff(string(e.old.text), string(content))
 	}
 	return line, changes
 }

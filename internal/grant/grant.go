@@ -12,7 +12,7 @@ import (
 	"github.com/rig/rig/internal/ident"
 )
 
-// Verb is a kind of action. Its target is an entity, a person, a space, a topic or a queue.
+// Verb is a kind of action. Its target is an entity, a person, a space, a topic, a queue or a tool.
 type Verb string
 
 // The verbs that a spec may grant.
@@ -32,6 +32,8 @@ const (
 	Locks       Verb = "locks"
 	Schedules   Verb = "schedules"
 	Actions     Verb = "actions"
+	Tool        Verb = "tool"
+	Improve     Verb = "improve"
 	Status      Verb = "status"
 	Events      Verb = "events"
 	Logs        Verb = "logs"
@@ -62,7 +64,7 @@ const Everything = "*"
 func grantable() []Verb {
 	return []Verb{
 		MemoryRead, MemoryWrite, SpaceRead, SpaceWrite, Inbox, Mail, TopicRead, TopicPost,
-		TaskRead, TaskAdd, TaskClaim, TaskManage, Locks, Schedules, Actions, Status, Events, Logs, Control,
+		TaskRead, TaskAdd, TaskClaim, TaskManage, Locks, Schedules, Actions, Tool, Improve, Status, Events, Logs, Control,
 	}
 }
 
@@ -85,6 +87,7 @@ func Default() []Grant {
 	return []Grant{
 		{MemoryRead, ""}, {MemoryWrite, ""}, {Inbox, ""}, {Locks, ""}, {Schedules, ""}, {Actions, ""},
 		{Mail, Everything}, {TopicRead, Everything}, {TopicPost, Everything}, {TaskRead, Everything}, {TaskAdd, Everything}, {TaskClaim, Everything},
+		{Tool, Everything},
 	}
 }
 
@@ -102,7 +105,7 @@ func Parse(text string) ([]Grant, error) {
 			words = append(words, string(v))
 		}
 		return nil, fmt.Errorf("%q is not a grant; use one of %s%s", word, strings.Join(words, ", "), ident.Suggest(word, words))
-	case !targeted && slices.Contains([]Verb{SpaceRead, SpaceWrite, Mail, TopicRead, TopicPost, TaskRead, TaskAdd, TaskClaim, TaskManage}, verb):
+	case !targeted && slices.Contains([]Verb{SpaceRead, SpaceWrite, Mail, TopicRead, TopicPost, TaskRead, TaskAdd, TaskClaim, TaskManage, Tool}, verb):
 		return nil, fmt.Errorf(`%q needs a target; write "%s:NAME" or "%s:*"`, word, word, word)
 	case targeted && ident.CheckName(strings.ReplaceAll(target, "*", "x")) != nil:
 		return nil, fmt.Errorf(`%q is not a target; write a name, in which "*" stands for any text`, target)

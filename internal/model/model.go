@@ -1,4 +1,4 @@
-// Package model asks an OpenAI-compatible endpoint for text and embeddings.
+// Package model asks an OpenAI-compatible endpoint for text, tool calls and embeddings.
 //
 // A call is one request on its own connection to the configured address, and takes nothing from
 // the environment. Operators read its errors and requests hold private text, so an error quotes
@@ -33,6 +33,7 @@ type Endpoint struct {
 	URL     string        // as in http://127.0.0.1:11434/v1
 	Name    string        // of the model
 	KeyFile string        // read at each call, so that a key can be rotated; empty for no key
+	Key     string        // in place of a file
 	Timeout time.Duration // of a whole call; zero for DefaultTimeout
 }
 
@@ -77,7 +78,7 @@ func checkURL(address string) error {
 
 func (e Endpoint) key() (string, error) {
 	if e.KeyFile == "" {
-		return "", nil
+		return e.Key, nil
 	}
 	text, err := textfile.Read(e.KeyFile, maxKeyBytes)
 	if err != nil {

@@ -90,6 +90,7 @@ func (a *app) root() *cobra.Command {
 		{"Agents:", []*cobra.Command{a.status(), a.start(), a.stop(), a.restart(), a.move(), a.logs(), a.runs(), a.events(), a.exec()}},
 		{"Watching:", []*cobra.Command{a.capabilities(), a.alerts(), a.watch(), a.report(), a.console()}},
 		{"On-demand agents:", []*cobra.Command{a.prompt(), a.jobs(), a.costs(), a.accounts()}},
+		{"Native agents:", []*cobra.Command{a.workflows(), a.skills(), a.eval(), a.transcripts()}},
 		{"Memory and mail:", []*cobra.Command{a.memory(), a.send(), a.reply(), a.inbox(), a.board(), a.attachments()}},
 		{"Work:", []*cobra.Command{a.tasks(), a.locks(), a.schedules(), a.trace()}},
 		{"Oversight:", []*cobra.Command{a.approvals(), a.plans(), a.effects(), a.budgets(), a.audit(), a.halt(), a.resume(), a.halts()}},

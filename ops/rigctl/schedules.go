@@ -70,7 +70,7 @@ func (a *app) printSchedule(s client.Schedule) {
 	for _, slot := range s.Next {
 		next = append(next, slot.In(zone).Format("Mon "+time.DateTime+" MST"))
 	}
-	a.fields("schedule", s.Entity+" "+s.Name, "when", timing(s), "gives", choose(s.Queue == "", "mail", "a task in "+s.Queue), "body", s.Body,
+	a.fields("schedule", s.Entity+" "+s.Name, "when", timing(s), "gives", choose(s.Workflow != "", "the workflow "+s.Workflow, choose(s.Queue == "", "mail", "a task in "+s.Queue)), "body", s.Body,
 		"missed", s.Missed, "overlap", s.Overlap, "last", when(s.Last), "trouble", trouble(s), "next", strings.Join(next, "\n"))
 }
 

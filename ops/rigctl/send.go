@@ -42,7 +42,7 @@ func (a *app) sending(use, short string, address func(*client.NewMessage, string
 			if err != nil || !wait {
 				return a.created(id, err)
 			}
-			return a.awaitReply(ctx, rig, id, cmp.Or(m.To, "its recipient"))
+			return a.awaitReply(ctx, rig, id, cmp.Or(m.To, "its recipient"), a.printReply)
 		})
 	flags := command.Flags()
 	flags.BoolVar(&wait, "wait", false, "print the reply, which names the message, or is the recipient's next mail on its thread")
@@ -55,24 +55,36 @@ func (a *app) sending(use, short string, address func(*client.NewMessage, string
 	return command
 }
 
-func (a *app) awaitReply(ctx context.Context, rig *client.Client, id, to string) error {
+func (a *app) printReply(reply *client.Message) error {
+	defer warn(!a.json && len(reply.Attachments) > 0, "Attached: "+attached(reply.Attachments))
+	return cmp.Or(a.show(reply, func() { a.say("%s", strings.TrimSuffix(reply.Body, "\n")) }), a.out.Flush())
+}
+
+func (a *app) awaitReply(ctx context.Context, rig *client.Client, id, to string, use func(*client.Message) error) error {
 	rig.Patience = client.DefaultPatience
+	var told string
 	for state, wait := "sent", time.Duration(0); ; wait = replyPoll {
 		sent, err := rig.Reply(ctx, id, wait)
 		if reply := sent.Reply; reply != nil {
 			// It is taken only once it has been printed, so a closed pipe loses nothing.
-			if err := cmp.Or(a.show(reply, func() { a.say("%s", strings.TrimSuffix(reply.Body, "\n")) }), a.out.Flush()); err != nil {
+			verdict := use(reply)
+			if err := a.out.Flush(); err != nil {
 				return err
 			}
-			warn(!a.json && len(reply.Attachments) > 0, "Attached: "+attached(reply.Attachments))
 			_, err = rig.TakeReply(ctx, id, 0)
-			return err
+			if verdict == nil && sent.State == "dead" { // the reply says why
+				verdict = exitStatus(failed)
+			}
+			return cmp.Or(verdict, err)
 		}
 		switch state = cmp.Or(sent.State, state); {
 		case ctx.Err() != nil:
 			return fmt.Errorf(`%s has not replied; message %s is %s, and a late reply will show in "rigctl inbox"`, to, id, state)
 		case err != nil:
 			return fmt.Errorf("message %s was sent, but its reply cannot be awaited: %w", id, err)
+		case state == "delayed":
+			m, _ := rig.Message(ctx, id) // it only adds to the words
+			told = a.tellWait(told, m.Awaits)
 		case state == "expired":
 			return fmt.Errorf("message %s expired before %s handled it", id, to)
 		case state == "dead":

@@ -106,7 +106,7 @@ func (a *app) printTask(t client.Task) {
 	for _, b := range t.Budget {
 		budget = append(budget, amount(b.Used, "of ")+amount(b.Limit, b.Unit)+" used")
 	}
-	a.fields("task", t.ID, "queue", t.Queue, "title", t.Title, "state", t.State, "reason", t.Reason, "creator", t.Creator, "added by", t.About, "claimant", t.Claimant,
+	a.fields("task", t.ID, "queue", t.Queue, "title", t.Title, "workflow", t.Workflow, "state", t.State, "reason", t.Reason, "creator", t.Creator, "added by", t.About, "claimant", t.Claimant,
 		"attempt", fmt.Sprintf("%d; %d of %d have failed", t.Attempt, t.Failures, t.MaxAttempts), "claim ends", when(t.ExpiresAt),
 		"next try", choose(t.State == "open" && time.Until(t.ReadyAt) > 0, when(t.ReadyAt), ""), "deadline", when(t.Deadline),
 		"parent", t.Parent, "needs", strings.Join(t.Needs, ", "), "budget", strings.Join(budget, ", "),

@@ -48,7 +48,7 @@ type Budget struct {
 	Unit     string    `json:"unit"`
 	Per      string    `json:"per,omitempty"`
 	Limit    float64   `json:"limit"`
-	Used     float64   `json:"used" doc:"Reserved or spent."`
+	Used     float64   `json:"used" doc:"Reserved, spent, or in escrow for workflows."`
 	ResetsAt time.Time `json:"resets_at,omitzero"`
 }
 

@@ -22,7 +22,7 @@ type Job struct {
 	Account   string      `json:"account"`
 	StartedAt time.Time   `json:"started_at"`
 	EndedAt   *time.Time  `json:"ended_at"`
-	Outcome   string      `json:"outcome,omitempty" enum:"succeeded,failed,stalled,rate_limited,needs_login,over_budget,timed_out,stopped,lost,not_started" doc:"Absent until it is settled."`
+	Outcome   string      `json:"outcome,omitempty" enum:"succeeded,waiting,gave_up,failed,stalled,rate_limited,needs_login,unavailable,over_budget,timed_out,stopped,lost,not_started" doc:"Absent until it is settled."`
 	Reason    string      `json:"reason,omitempty"`
 	Messages  int         `json:"messages"`
 	Task      string      `json:"task,omitempty"`
@@ -83,7 +83,7 @@ type Account struct {
 	Runs     int        `json:"runs" doc:"Under way, across the fleet."`
 	MaxRuns  *int       `json:"max_runs" doc:"As this host has it configured; null for no limit."`
 	Waiting  []string   `json:"waiting" doc:"The entities that wait for a run, in order."`
-	Held     string     `json:"held,omitempty" enum:"rate_limited,needs_login"`
+	Held     string     `json:"held,omitempty" enum:"rate_limited,needs_login,unavailable"`
 	Reason   string     `json:"reason,omitempty"`
 	Since    *time.Time `json:"since,omitempty"`
 	RetryAt  *time.Time `json:"retry_at,omitempty" doc:"When one run may try again."`

@@ -35,7 +35,7 @@ type Message struct {
 	Priority    int          `json:"priority,omitempty"`
 	ReplyTo     string       `json:"reply_to,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
-	About       string       `json:"about,omitempty" doc:"Set by Rig alone: approval/ID, task/ID, effect/ID, topic/NAME, schedule/NAME or webhook/NAME."`
+	About       string       `json:"about,omitempty" doc:"Set by Rig alone: approval/ID, task/ID, effect/ID, topic/NAME, schedule/NAME, webhook/NAME or eval/NAME."`
 	SentAt      time.Time    `json:"sent_at"`
 	VisibleAt   time.Time    `json:"visible_at,omitzero" doc:"When its delay ends, or its delivery times out."`
 	ExpiresAt   time.Time    `json:"expires_at,omitzero"`
@@ -43,6 +43,7 @@ type Message struct {
 	Hops        int          `json:"hops" doc:"Its place in the chain of mail and tasks that caused it, from 1."`
 	State       string       `json:"state" enum:"delayed,queued,delivered,handled,expired,dead"`
 	Attempt     int          `json:"attempt" doc:"Deliveries so far."`
+	Awaits      string       `json:"awaits,omitempty" doc:"What it is parked for, and so delayed: approval/ID, effect/ID, task/ID or time."`
 	Receipt     string       `json:"receipt,omitempty" doc:"Acknowledges this delivery. Only receive gives one."`
 }
 

@@ -8,6 +8,7 @@ type NewPlan struct {
 	Root      string     `json:"root,omitempty" doc:"One of the entity's file_roots. Default: its only one."`
 	Steps     []PlanStep `json:"steps"`
 	ExpiresIn Duration   `json:"expires_in,omitempty" doc:"Of its approval. Default: 1d."`
+	Quiet     bool       `json:"quiet,omitempty" doc:"Send no mail of the decision."`
 }
 
 // PlanStep is one change to one regular file.

@@ -23,6 +23,7 @@ type NewSchedule struct {
 type Schedule struct {
 	NewSchedule
 	Webhook     string      `json:"webhook,omitempty" doc:"The path to call, for a schedule that has no times."`
+	Workflow    string      `json:"workflow,omitempty" doc:"That it runs, in place of a body."`
 	InSpec      bool        `json:"in_spec" doc:"It can be changed only there."`
 	Next        []time.Time `json:"next" doc:"Up to five slots."`
 	Last        time.Time   `json:"last,omitzero" doc:"The latest slot that was used or skipped."`

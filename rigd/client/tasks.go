@@ -11,6 +11,7 @@ type NewTask struct {
 	Queue       string       `json:"queue"`
 	Title       string       `json:"title"`
 	Body        string       `json:"body,omitempty"`
+	Workflow    string       `json:"workflow,omitempty" doc:"Run this workflow of the entity whose name the queue has. The body is then its inputs, as a JSON object."`
 	Priority    int          `json:"priority,omitempty" doc:"From -1000 to 1000; higher is claimed first."`
 	Needs       []string     `json:"needs,omitempty" doc:"The ids of tasks that must be done first."`
 	Parent      string       `json:"parent,omitempty" doc:"The id of the task that this is a part of."`
@@ -36,6 +37,8 @@ type Task struct {
 	Priority    int          `json:"priority,omitempty"`
 	Creator     string       `json:"creator"`
 	About       string       `json:"about,omitempty" doc:"Set by Rig alone: schedule/NAME or webhook/NAME, of its creator."`
+	Workflow    string       `json:"workflow,omitempty"`
+	Awaits      string       `json:"awaits,omitempty" doc:"What it is parked for: approval/ID, effect/ID, task/ID or time."`
 	Claimant    string       `json:"claimant,omitempty" doc:"The last."`
 	Parent      string       `json:"parent,omitempty"`
 	Needs       []string     `json:"needs,omitempty"`

@@ -107,7 +107,7 @@ func (v *view) watch(l location) {
 // guardAll keeps the agent from changing what Rig executes or reads outside the sandbox.
 func (v *view) guardAll(p Policy) error {
 	beside := func(name string) configs.Path { return configs.Path(filepath.Join(filepath.Dir(p.Self), name)) }
-	for _, l := range v.locateAll([]configs.Path{configs.Path(p.Self), beside("rigctl")}) {
+	for _, l := range v.locateAll([]configs.Path{configs.Path(p.Self), beside("rigctl"), beside(configs.NativeProgram)}) {
 		if l.info != nil && !l.info.IsDir() {
 			v.show(l, readOnly)
 			v.fixed = append(v.fixed, l)

@@ -14,18 +14,6 @@ import (
 
 const maxLinks = 40 // as the kernel has it
 
-// system is what programs need in order to run, where it exists. /etc is not
-// shown whole, since it also holds keys and password hashes, which root could read.
-func system() []string {
-	paths := []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
-	for name := range strings.FieldsSeq(`alternatives ld.so.cache passwd group nsswitch.conf hosts resolv.conf gai.conf services protocols
-		localtime timezone os-release mime.types terminfo ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates
-		pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf pki/ca-trust crypto-policies`) {
-		paths = append(paths, "/etc/"+name)
-	}
-	return paths
-}
-
 // link is a symbolic link, in a directory whose own path has none.
 type link struct{ at, target string }
 

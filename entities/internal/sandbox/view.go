@@ -39,7 +39,7 @@ type view struct {
 
 func newView(p Policy, c Command) (*view, error) {
 	v := &view{user: p.User, mounts: map[string]access{"/tmp": scratch, "/proc": kernel, "/dev": kernel}, links: map[string]string{}}
-	for _, path := range system() {
+	for _, path := range configs.SystemPaths() {
 		if l, err := locate(path); err == nil {
 			v.show(l, readOnly)
 		}

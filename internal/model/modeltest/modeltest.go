@@ -8,7 +8,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -19,20 +21,16 @@ var errNoScript = errors.New("no script is set")
 
 // Server is safe for concurrent use. Scripts run outside its lock, so one may block or set another.
 type Server struct {
-	URL string // ends in /v1
+	URL      string      // ends in /v1
+	Unlisted atomic.Bool // it does not list its one model, tiny
 
 	mu       sync.Mutex
-	chat     func(system, user string) (string, error)
+	turns    func(Conversation) Turn
 	embed    func(text string) ([]float32, error)
 	requests []string
 }
 
 type object = map[string]any
-
-type request struct {
-	Input    []string
-	Messages []struct{ Role, Content string }
-}
 
 // New starts a server on loopback, which answers 500 until it has a script.
 // It stops when the test ends, and waits then for scripts that are running.
@@ -41,6 +39,12 @@ func New(t testing.TB) *Server {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/chat/completions", s.handle(s.completion))
 	mux.Handle("POST /v1/embeddings", s.handle(s.embeddings))
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		if s.Unlisted.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		_, _ = io.WriteString(w, `{"data": [{"id": "tiny:latest"}]}`)
+	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	s.URL = server.URL + "/v1"
@@ -49,9 +53,10 @@ func New(t testing.TB) *Server {
 
 // SetChat scripts the reply to each chat.
 func (s *Server) SetChat(script func(system, user string) (string, error)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.chat = script
+	s.SetTurns(func(c Conversation) (t Turn) {
+		t.Text, t.Err = script(strings.Join(c.Said("system"), ""), strings.Join(c.Said("user"), ""))
+		return t
+	})
 }
 
 // SetEmbed scripts the vector of each text. An error for one text fails its whole request.
@@ -68,9 +73,9 @@ func (s *Server) Requests() []string {
 	return slices.Clone(s.requests)
 }
 
-func (s *Server) handle(answer func(request) (object, error)) http.HandlerFunc {
+func (s *Server) handle(answer func(Conversation) (object, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var in request
+		var in Conversation
 		body, err := io.ReadAll(r.Body)
 		s.mu.Lock()
 		s.requests = append(s.requests, string(body))
@@ -94,22 +99,20 @@ func (s *Server) handle(answer func(request) (object, error)) http.HandlerFunc {
 	}
 }
 
-func (s *Server) completion(in request) (object, error) {
+func (s *Server) completion(in Conversation) (object, error) {
 	s.mu.Lock()
-	script := s.chat
+	script := s.turns
 	s.mu.Unlock()
 	if script == nil {
 		return nil, errNoScript
 	}
-	said := map[string]string{}
-	for _, m := range in.Messages {
-		said[m.Role] = m.Content
+	if !in.wellFormed() {
+		return nil, ErrRefused
 	}
-	text, err := script(said["system"], said["user"])
-	return object{"choices": []object{{"finish_reason": "stop", "message": object{"role": "assistant", "content": text}}}}, err
+	return script(in).completion(in)
 }
 
-func (s *Server) embeddings(in request) (object, error) {
+func (s *Server) embeddings(in Conversation) (object, error) {
 	s.mu.Lock()
 	script := s.embed
 	s.mu.Unlock()

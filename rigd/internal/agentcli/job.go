@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/configs"
+	"github.com/rig/rig/internal/model"
 )
 
 // Argument makes rigd run Main on the next one, a Job as JSON, and exit with its result.
@@ -39,6 +40,11 @@ const (
 	RateLimited = "rate_limited"
 	NeedsLogin  = "needs_login"
 	OverBudget  = "over_budget"
+
+	// Only the native runtime has these.
+	Waiting     = "waiting"
+	GaveUp      = "gave_up"
+	Unavailable = "unavailable"
 )
 
 // Report is what is known of a run so far.
@@ -49,7 +55,10 @@ type Report struct {
 	ResumeFailed   bool      // the session could not be resumed, so nothing was done
 	Tokens         *Tokens   // nil: unknown
 	CostUSD        *float64  // nil: unknown
-	RetryAt        time.Time `json:",omitzero"` // of a rate limit, if the CLI says
+	RetryAt        time.Time `json:",omitzero"` // of a rate limit, if the CLI says; or the end of a wait for no subject
+
+	Awaits   string         `json:",omitempty"` // the subject of a wait
+	Circuits model.Circuits `json:",omitempty"`
 }
 
 // ReadReport returns the last whole line of what a driver wrote to descriptor 3.

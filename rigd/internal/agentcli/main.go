@@ -25,7 +25,7 @@ func Main(job string) (exit int) {
 	defer release()
 	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // a log that nobody reads must not cost the report
 
-	reports := &reporter{to: reportFile()}
+	reports := NewReporter()
 	t := &turn{log: newLog(os.Stderr, os.Environ())}
 	if err := drive(ctx, job, t, reports); err != nil {
 		t.end(Failed, err.Error())
@@ -37,7 +37,7 @@ func Main(job string) (exit int) {
 		}
 	}
 	t.Reason = t.log.line(t.Reason)
-	reports.write(t.Report)
+	reports.Write(t.Report)
 	t.log.note(t.Class, t.Reason)
 	if t.Class != Succeeded {
 		return 1
@@ -46,7 +46,7 @@ func Main(job string) (exit int) {
 }
 
 // drive returns an error only if the CLI was never started.
-func drive(ctx context.Context, text string, t *turn, reports *reporter) error {
+func drive(ctx context.Context, text string, t *turn, reports *Reporter) error {
 	var job Job
 	if err := json.Unmarshal([]byte(text), &job); err != nil {
 		return fmt.Errorf("cannot read the job: %w; %s is for rigd's own use", err, Argument)
@@ -135,13 +135,17 @@ func reportFile() io.Writer {
 	return file
 }
 
-// reporter appends each report that differs from the one before.
-type reporter struct {
+// Reporter appends each report that differs from the one before.
+type Reporter struct {
 	to   io.Writer
 	last []byte
 }
 
-func (r *reporter) write(report Report) {
+// NewReporter returns that of this process. Call it before any program is started, which would inherit the descriptor.
+func NewReporter() *Reporter { return &Reporter{to: reportFile()} }
+
+// Write cannot fail.
+func (r *Reporter) Write(report Report) {
 	line, err := json.Marshal(report)
 	if err != nil || bytes.Equal(line, r.last) {
 		return

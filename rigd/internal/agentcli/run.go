@@ -33,7 +33,7 @@ type run struct {
 	job     Job
 	cli     dialect
 	process *process
-	reports *reporter
+	reports *Reporter
 
 	silence                 silence
 	finishedAt, refreshedAt time.Time
@@ -134,7 +134,7 @@ func (r *run) tick(now time.Time) {
 
 // publish reports what was spent. The class waits until the CLI has gone, so that it is on the last line only.
 func (r *run) publish() {
-	r.reports.write(Report{Session: r.Session, Model: r.Model, Tokens: r.Tokens, CostUSD: r.CostUSD})
+	r.reports.Write(Report{Session: r.Session, Model: r.Model, Tokens: r.Tokens, CostUSD: r.CostUSD})
 }
 
 func (r *run) stop() {

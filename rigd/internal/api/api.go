@@ -110,6 +110,8 @@ func New(s Services) *API {
 	a.routePlans()
 	a.routeEffects()
 	a.routeBudgets()
+	a.routeTranscripts()
+	a.routeRoutines()
 	a.routeOversight()
 	a.routeHalts()
 	a.routeHost()

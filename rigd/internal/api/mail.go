@@ -166,7 +166,7 @@ func wireMessage(m agora.Message) client.Message {
 	return client.Message{
 		ID: m.ID, From: m.From, To: m.To, Body: m.Body, Kind: m.Kind, Thread: m.Thread, Priority: m.Priority, ReplyTo: m.ReplyTo,
 		Attachments: wireAttachments(m.Attachments), About: m.About, SentAt: m.SentAt, VisibleAt: m.VisibleAt, ExpiresAt: m.ExpiresAt,
-		Trace: m.Trace, Hops: m.Hops, State: string(m.State), Attempt: m.Attempt, Receipt: m.Receipt,
+		Trace: m.Trace, Hops: m.Hops, State: string(m.State), Attempt: m.Attempt, Awaits: m.Awaits, Receipt: m.Receipt,
 	}
 }
 

@@ -58,7 +58,7 @@ func atFiles[O any](a *API, there func(*client.Client, context.Context, client.N
 			return out, err
 		}
 		defer leave()
-		return here(ctx, c.Holder, agora.NewPlan{Entity: entity, Root: p.Root, ExpiresIn: time.Duration(p.ExpiresIn), Steps: convert(p.Steps, func(s client.PlanStep) agora.PlanStep {
+		return here(ctx, c.Holder, agora.NewPlan{Entity: entity, Root: p.Root, ExpiresIn: time.Duration(p.ExpiresIn), Quiet: p.Quiet, Steps: convert(p.Steps, func(s client.PlanStep) agora.PlanStep {
 			return agora.PlanStep{Step: fileplan.Step{Op: s.Op, Path: s.Path, To: s.To, Before: s.Before, After: s.After}, Content: s.Content}
 		})})
 	}

@@ -65,7 +65,7 @@ func wireSchedule(s agora.Schedule) client.Schedule {
 			Entity: s.Entity, Name: s.Name, Cron: s.Cron, Timezone: s.Timezone, Every: client.Duration(s.Every), At: at,
 			Body: s.Body, Queue: s.Queue, Missed: s.Missed, Overlap: s.Overlap,
 		},
-		InSpec: s.InSpec, Next: convert(s.Next, func(t time.Time) time.Time { return *known(t) }), Last: s.Last,
+		Workflow: s.Workflow, InSpec: s.InSpec, Next: convert(s.Next, func(t time.Time) time.Time { return *known(t) }), Last: s.Last,
 		Skipped: s.Skipped, Awaits: s.Awaits, Failures: s.Failures, Failure: s.Failure, PausedUntil: s.PausedUntil,
 	}
 	if s.Webhook != nil {

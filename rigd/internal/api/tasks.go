@@ -92,7 +92,7 @@ func progressOf(task string, f client.Failure) agora.Progress {
 func (a *API) addTask(ctx context.Context, c caller, in *body[client.NewTask]) (client.Created, error) {
 	t := in.Body
 	id, err := a.Agora.AddTask(ctx, c.Holder, agora.NewTask{
-		Queue: t.Queue, Title: t.Title, Body: t.Body, Priority: t.Priority, Needs: t.Needs, Parent: t.Parent, Review: t.Review, Notify: t.Notify,
+		Queue: t.Queue, Title: t.Title, Body: t.Body, Workflow: t.Workflow, Priority: t.Priority, Needs: t.Needs, Parent: t.Parent, Review: t.Review, Notify: t.Notify,
 		MaxAttempts: t.MaxAttempts, Backoff: (*time.Duration)(t.Backoff), Deadline: t.Deadline, Grants: t.Grants, Attachments: attachmentsOf(t.Attachments),
 		Budget: convert(t.Budget, func(m client.Money) agora.Money { return agora.Money(m) }),
 	})
@@ -113,7 +113,7 @@ func (a *API) claim(ctx context.Context, in *body[client.Bid]) (*reply[*client.C
 func wireTask(t agora.Task) client.Task {
 	out := client.Task{
 		ID: t.ID, Queue: t.Queue, Title: t.Title, Body: t.Body, Attachments: wireAttachments(t.Attachments), State: string(t.State), Reason: t.Reason,
-		Priority: t.Priority, Creator: t.Creator, About: t.About, Claimant: t.Claimant, Parent: t.Parent, Needs: t.Needs, Review: t.Review, Notify: t.Notify,
+		Priority: t.Priority, Creator: t.Creator, About: t.About, Workflow: t.Workflow, Awaits: t.Awaits, Claimant: t.Claimant, Parent: t.Parent, Needs: t.Needs, Review: t.Review, Notify: t.Notify,
 		Attempt: t.Attempt, Failures: t.Failures, MaxAttempts: t.MaxAttempts,
 		Checkpoint: raw(t.Checkpoint), Result: raw(t.Result), ResultAttachments: wireAttachments(t.ResultAttachments),
 		CreatedAt: t.CreatedAt, ReadyAt: t.ReadyAt, Deadline: t.Deadline, ExpiresAt: t.ExpiresAt, ClosedAt: t.ClosedAt, Trace: t.Trace,

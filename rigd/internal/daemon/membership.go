@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"strings"
 	"time"
 
@@ -170,6 +171,18 @@ func (d *daemon) Leave(ctx context.Context, force bool) (alone bool, err error) 
 	}
 	d.abandon.Store(true)
 	return false, nil
+}
+
+// forgetFleet leaves a host on its own. One whose data went to the fleet gets an empty store, since a missing one counts as lost.
+func (d *daemon) forgetFleet() error {
+	if err := d.membership.Forget(); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(d.dir.file(embeddedFile), os.O_CREATE|os.O_RDONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	return f.Close()
 }
 
 // part is what a host does for its fleet once its agents are stopped for good.

@@ -59,7 +59,7 @@ func (d *daemon) claim(ctx context.Context, c *configs.Config) (err error) {
 	d.onClose(d.dir.unlock)
 	d.onClose(func() { // when nothing can write the file again
 		if d.abandon.Load() {
-			d.warn(d.membership.Forget(), "cannot forget the fleet")
+			d.warn(d.forgetFleet(), "cannot forget the fleet")
 		}
 	})
 	if d.listeners, err = listen(ctx, c); err != nil {
@@ -182,7 +182,7 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	})
 	probing, stopProbing := context.WithCancel(ctx)
 	d.declare = func(a fleet.Assignment) {
-		d.capabilities.Declare(probing, a.Specs, slices.Concat(checks.list(), d.backupChecks(a.Config), d.telegramChecks(a.Config)), a.Config.Watchdog.ProveEvery.Duration())
+		d.capabilities.Declare(probing, a.Specs, slices.Concat(checks.list(), modelChecks(a.Loom), d.backupChecks(a.Config), d.telegramChecks(a.Config)), a.Config.Watchdog.ProveEvery.Duration())
 	}
 	d.onClose(func() { // after the API and the fleet's loops, which may still declare probers
 		d.capabilities.Wait()

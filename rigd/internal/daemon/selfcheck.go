@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"github.com/rig/rig/internal/event"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/ledger"
+	"github.com/rig/rig/internal/model"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/rigd/client"
 	"github.com/rig/rig/watchdog"
@@ -45,6 +48,23 @@ func (s selfChecks) list() []watchdog.HostCheck {
 		{Name: "bridge", Needs: []string{"/agora"}, Check: s.bridge, Outage: s.shared.Outage},
 		{Name: "supervise", Check: s.supervise},
 	}
+}
+
+// modelChecks has the capability "model" of a host whose Loom uses any: each of its roles has one that is offered.
+func modelChecks(l configs.Loom) []watchdog.HostCheck {
+	if l.Summarisers() == nil && l.Embedders() == nil {
+		return nil
+	}
+	return []watchdog.HostCheck{{Name: "model", Evidence: "its endpoints list Loom's models", Revision: ledger.Digest([]configs.Models{l.Model, l.Embeddings}),
+		Check: func(ctx context.Context) (err error) {
+			for _, models := range []configs.Models{l.Summarisers(), l.Embedders()} {
+				if models != nil {
+					err = cmp.Or(err, model.List{Models: models}.Available(ctx))
+				}
+			}
+			return err
+		},
+	}}
 }
 
 // loom stores a memory, finds it by search, and forgets it.

@@ -150,6 +150,10 @@ func pathless(e configs.Entity) configs.Entity {
 	for name := range p.Secrets {
 		p.Secrets[name] = ""
 	}
+	e.Native.Workflows, e.Native.Skills, e.Work.Model = nil, nil, slices.Clone(e.Work.Model)
+	for i := range e.Work.Model {
+		e.Work.Model[i].KeyFile = ""
+	}
 	e.Schedules = slices.Clone(e.Schedules)
 	for i, s := range e.Schedules {
 		if s.Webhook != nil {

@@ -86,6 +86,9 @@ func (a Account) wait() entities.Wait {
 	if w.Next = "one run tries again at " + a.Until.UTC().Format("2006-01-02 15:04:05 UTC"); a.Cause == agentcli.NeedsLogin {
 		w.Reason = fmt.Sprintf("account %s needs a login: %s", a.Name, a.Reason)
 		w.Next += fmt.Sprintf(`; log in with "rigctl exec", and then run "rigctl accounts resume %s"`, a.Name)
+	} else if a.Cause == agentcli.Unavailable {
+		w.Reason = fmt.Sprintf("no model of account %s answers: %s", a.Name, a.Reason)
+		w.Next += fmt.Sprintf(`, or at once after "rigctl accounts resume %s"`, a.Name)
 	}
 	return w
 }
@@ -121,9 +124,9 @@ func (d *Dispatcher) joinLine(ctx context.Context, s *scene, spec *configs.Entit
 // A run that was under way when the account was last struck tells nothing new.
 func (j Job) heedAccount(ctx context.Context, retryAt, now time.Time) []store.Statement {
 	switch j.Outcome {
-	case agentcli.RateLimited, agentcli.NeedsLogin:
+	case agentcli.RateLimited, agentcli.NeedsLogin, agentcli.Unavailable:
 		return j.strike(ctx, retryAt, now)
-	case agentcli.Succeeded:
+	case agentcli.Succeeded, agentcli.Waiting, agentcli.GaveUp:
 		resumed := journal.New(ctx, event.AccountResumed, "", accountNews{j.Account, "", "account " + j.Account + " works again; its entities resume one by one"})
 		return []store.Statement{
 			store.SQL(`UPDATE accounts SET cause = '', reason = '', strikes = 0, ramp_ends = ? WHERE name = ? AND cause != '' AND struck_at <= ?`, now.Add(rampTime), j.Account, j.StartedAt),

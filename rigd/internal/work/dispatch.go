@@ -186,16 +186,16 @@ func (d *Dispatcher) givesWay(ctx context.Context, retry agora.Assignment) (bool
 	return last.Outcome == agentcli.RateLimited, err
 }
 
-// fill cuts the batch to size, and makes the job's row.
+// fill cuts the batch to size, and makes the job's row. A native entity has a transcript for each message, and so gets one at a time.
 func (p *plan) fill(host string) {
 	spec, a := p.vacancy.Spec, &p.assignment
-	if len(a.Mail) > 1 && (spec.Work.Input == configs.Body || resultOf(p.former.Outcome) == agora.Botched && a.Mail[0].Attempt > 0) {
+	if len(a.Mail) > 1 && (spec.Work.Input == configs.Body || spec.IsNative() || resultOf(p.former.Outcome) == agora.Botched && a.Mail[0].Attempt > 0) {
 		if p.replyTo == a.Mail[len(a.Mail)-1].ID { // after a failure each is tried alone, so that only the one at fault is set aside
 			p.replyTo = a.Mail[0].ID
 		}
 		a.Mail = a.Mail[:1]
 	}
-	p.Entity, p.Instance, p.Host, p.Account, p.driven = spec.Name, p.vacancy.Instance, host, spec.Work.Account, spec.Driven()
+	p.Entity, p.Instance, p.Host, p.Account, p.driven = spec.Name, p.vacancy.Instance, host, spec.Work.Account, spec.Metered()
 	p.Messages, p.Trace, p.claim = len(a.Mail), a.Trace(), a.Claim()
 	traces := []string{p.Trace}
 	for _, m := range a.Mail {
@@ -220,7 +220,7 @@ func (d *Dispatcher) start(ctx context.Context, vacant []entities.Vacancy, open 
 	if p.allowance = purse.share(open); p.allowance < 0 {
 		return errNotNow
 	}
-	input, err := d.compose(ctx, p, false)
+	input, err := d.input(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -244,7 +244,7 @@ func (d *Dispatcher) start(ctx context.Context, vacant []entities.Vacancy, open 
 		booking.Cancel()
 		return err
 	}
-	booking.Start(entities.Job{Input: []byte(input), Env: p.env(), Driver: p.driver()})
+	booking.Start(entities.Job{Input: input, Env: p.env(), Driver: p.driver(), Reports: p.driven})
 	return nil
 }
 
@@ -280,7 +280,7 @@ func (p plan) driver() []string {
 		return nil
 	}
 	text, _ := json.Marshal(agentcli.Job{ // plain data always marshals
-		Runtime: spec.Runtime, Program: spec.Process.Command, Model: spec.Work.Model, Mode: spec.Policy.Mode,
+		Runtime: spec.Runtime, Program: spec.Process.Command, Model: spec.Work.Model.Name(), Mode: spec.Policy.Mode,
 		Session: p.session, MaxCostUSD: p.allowance.Float(), StallAfter: spec.Work.StallAfter.Duration(),
 	})
 	return []string{agentcli.Argument, string(text)}

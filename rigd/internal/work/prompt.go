@@ -29,32 +29,55 @@ const (
 
 // compose returns what a job's run reads on standard input. It holds no clock and no run id, so that a preview is exact.
 func (d *Dispatcher) compose(ctx context.Context, p plan, peek bool) (string, error) {
-	spec, a := p.vacancy.Spec, p.assignment
-	var bodies []string
+	switch a := p.assignment; {
+	case p.vacancy.Spec.Work.Input != configs.Body:
+		matter, err := d.matter(ctx, p, peek)
+		return paragraphs(p.lead(), matter) + "\n", err
+	case a.Task != nil:
+		return cmp.Or(a.Task.Body, a.Task.Title), nil
+	default:
+		return strings.Join(bodiesOf(a), ""), nil
+	}
+}
+
+func paragraphs(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+}
+
+func bodiesOf(a agora.Assignment) (bodies []string) {
 	if a.Task != nil {
 		bodies = []string{a.Task.Title, a.Task.Body}
 	}
 	for _, m := range a.Mail {
 		bodies = append(bodies, m.Body)
 	}
-	if spec.Work.Input == configs.Body {
-		if a.Task != nil {
-			return cmp.Or(a.Task.Body, a.Task.Title), nil
-		}
-		return strings.Join(bodies, ""), nil
-	}
-	memory, err := d.recall(ctx, p, head(strings.Join(bodies, "\n"), maxQuery), peek)
-	parts := []string{strings.TrimSpace(spec.Work.Instructions), p.briefing(), memory, d.earlier(p), d.mail(a.Mail), p.task()}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n", err
+	return bodies
 }
 
-// recall returns the entity's context, as far as its own grants and its task's let it read that.
-func (d *Dispatcher) recall(ctx context.Context, p plan, query string, peek bool) (string, error) {
-	spec := p.vacancy.Spec
-	holder, err := d.Roster.Holder(spec.Name, grant.Entity)
+// lead is the part of a prompt that has authority.
+func (p plan) lead() string {
+	return paragraphs(strings.TrimSpace(p.vacancy.Spec.Work.Instructions), p.briefing())
+}
+
+// matter is the part that is quoted.
+func (d *Dispatcher) matter(ctx context.Context, p plan, peek bool) (string, error) {
+	memory, err := d.recall(ctx, p, head(strings.Join(bodiesOf(p.assignment), "\n"), maxQuery), peek)
+	return paragraphs(memory, d.earlier(p), d.mail(p.assignment.Mail), p.task()), err
+}
+
+// holder returns the entity, within the grants of its task.
+func (d *Dispatcher) holder(p plan) (grant.Holder, error) {
+	holder, err := d.Roster.Holder(p.vacancy.Spec.Name, grant.Entity)
 	if t := p.assignment.Task; t != nil && t.Grants != nil {
 		holder.Ceilings = [][]grant.Grant{t.Grants}
 	}
+	return holder, err
+}
+
+// recall returns the entity's context, as far as its grants let it read that.
+func (d *Dispatcher) recall(ctx context.Context, p plan, query string, peek bool) (string, error) {
+	spec := p.vacancy.Spec
+	holder, err := d.holder(p)
 	if err != nil || spec.Work.ContextBytes == 0 || !holder.Has(grant.MemoryRead, spec.Name) {
 		return "", err
 	}
@@ -69,6 +92,8 @@ func (p plan) briefing() string {
 	a := p.assignment
 	lines := []string{fmt.Sprintf("You are %s, an agent that Rig starts when there is work. Do the work below, and exit.", a.Entity)}
 	switch {
+	case a.Task != nil && p.vacancy.Spec.IsNative():
+		lines = append(lines, "Your final output is the task's result.")
 	case a.Task != nil:
 		lines = append(lines, "Your final output is the task's result, so wait for any answer that you need. If you add subtasks, you are started again when they are finished.")
 	case slices.ContainsFunc(a.Mail, agora.Message.IsChallenge):
@@ -85,7 +110,7 @@ func (p plan) briefing() string {
 	} else if len(a.Mail) > 0 {
 		attempt += a.Mail[0].Attempt
 	}
-	if attempt > 1 {
+	if attempt > 1 && !p.vacancy.Spec.IsNative() { // which goes on where it was
 		how := map[string]string{"": "did not finish", timedOut: "ran out of time", stopped: "was stopped", lost: "was lost", notStarted: "did not finish"}[p.former.Outcome]
 		if how == "" {
 			how = "ended as " + strings.ReplaceAll(p.former.Outcome, "_", " ")

@@ -39,7 +39,7 @@ const (
 // Excused reports whether a run failed for a reason that is neither its entity's nor its work's.
 func Excused(e entities.Ending) bool {
 	r, _ := agentcli.ReadReport(e.Report)
-	return r.ResumeFailed || slices.Contains([]string{agentcli.RateLimited, agentcli.NeedsLogin, agentcli.OverBudget}, r.Class)
+	return r.ResumeFailed || slices.Contains([]string{agentcli.RateLimited, agentcli.NeedsLogin, agentcli.OverBudget, agentcli.Unavailable}, r.Class)
 }
 
 // resultOf returns what an outcome does to the job's work.
@@ -49,25 +49,30 @@ func resultOf(outcome string) agora.Result {
 		return agora.Finished
 	case notStarted:
 		return agora.Untouched
-	case stopped, agentcli.RateLimited, agentcli.NeedsLogin, agentcli.OverBudget:
+	case agentcli.Waiting:
+		return agora.Parked
+	case agentcli.GaveUp:
+		return agora.GivenUp
+	case stopped, agentcli.RateLimited, agentcli.NeedsLogin, agentcli.OverBudget, agentcli.Unavailable:
 		return agora.Interrupted
 	}
 	return agora.Botched
 }
 
-// judge returns the job as its run has left it, and when its account may be tried again, if the run says.
-func (j Job) judge(e entities.Ending, prices *configs.Prices) (_ Job, retryAt time.Time) {
-	r, _ := agentcli.ReadReport(e.Report)
+// judge returns the job as its run has left it.
+func (j Job) judge(e entities.Ending, r agentcli.Report, prices *configs.Prices) Job {
 	j.EndedAt, j.Outcome, j.Reason = e.EndedAt, agentcli.Failed, e.Reason
 	switch {
 	case !e.Started:
 		j.Outcome, j.Cost = notStarted, new(unit.Amount)
-		return j, retryAt
+		return j
 	case r.ResumeFailed:
 		j.Outcome, j.Reason, j.session, j.setbacks, j.Cost = notStarted, "its conversation could not be resumed, so the next run starts a fresh one", "", 0, new(unit.Amount)
-		return j, retryAt
+		return j
 	case e.Succeeded() && (!j.driven || r.Class == agentcli.Succeeded):
 		j.Outcome, j.Reason = agentcli.Succeeded, ""
+	case e.Succeeded() && (r.Class == agentcli.Waiting || r.Class == agentcli.GaveUp):
+		j.Outcome, j.Reason = r.Class, r.Reason
 	case e.Succeeded():
 		j.Reason = "how it ended could not be written down; check the disk, and sandbox.limits.file_size"
 	case e.OnPurpose:
@@ -78,7 +83,7 @@ func (j Job) judge(e entities.Ending, prices *configs.Prices) (_ Job, retryAt ti
 		j.Outcome = agentcli.Stalled
 	case e.Cause != "exited":
 		j.Outcome = lost
-	case slices.Contains([]string{agentcli.Failed, agentcli.Stalled, agentcli.RateLimited, agentcli.NeedsLogin, agentcli.OverBudget}, r.Class):
+	case slices.Contains([]string{agentcli.Failed, agentcli.Stalled, agentcli.RateLimited, agentcli.NeedsLogin, agentcli.OverBudget, agentcli.Unavailable}, r.Class):
 		j.Outcome, j.Reason = r.Class, cmp.Or(r.Reason, e.Reason)
 	}
 	j.Model, j.Tokens, j.Cost = head(r.Model, maxName), believed(r.Tokens), costOf(r, prices)
@@ -92,7 +97,7 @@ func (j Job) judge(e entities.Ending, prices *configs.Prices) (_ Job, retryAt ti
 		j.setbacks++
 	default:
 	}
-	return j, r.RetryAt
+	return j
 }
 
 func believed(t *agentcli.Tokens) *agentcli.Tokens {
@@ -203,7 +208,12 @@ func (d *Dispatcher) settleAbandoned(ctx context.Context) error {
 func (d *Dispatcher) settle(ctx context.Context, j Job, e entities.Ending) error {
 	spec, _ := d.Roster.Spec(j.Entity) // one that is no longer declared still answers
 	ctx = d.Store.Fenced(j.origin(ctx, j.Entity), d.Fleet.Fence())
-	ended, retryAt := j.judge(e, spec.Work.Prices)
+	report, _ := agentcli.ReadReport(e.Report)
+	if spec.IsNative() { // which has applied those of each model
+		spec.Work.Prices = nil
+		d.keepCircuits(j.Entity, report)
+	}
+	ended := j.judge(e, report, spec.Work.Prices)
 	reason, _ := redact.Text(ended.Reason, d.Secrets(j.Entity))
 	if ended.Reason = head(reason, maxReason); j.Outcome != "" {
 		return d.Store.CommitRepeatable(ctx, ended.recount()...)
@@ -214,16 +224,17 @@ func (d *Dispatcher) settle(ctx context.Context, j Job, e entities.Ending) error
 	}
 	c := agora.Conclusion{
 		Run: j.Run, Claim: j.claim, Began: j.StartedAt, Result: resultOf(ended.Outcome), Reason: ended.Reason, Answer: answerOf(e),
+		Wait:  agora.Wait{Subject: head(report.Awaits, maxName), Until: report.RetryAt},
 		Reply: agora.Letter{To: j.requester, Thread: j.label, ReplyTo: j.replyTo},
 	}
 	concluded, announce, err := d.Agora.Conclude(ctx, a, c)
 	if err != nil {
 		return err
 	}
-	batch := slices.Concat(ended.close(ctx), concluded, ended.heedAccount(ctx, retryAt, time.Now()))
+	batch := slices.Concat(ended.close(ctx), concluded, ended.heedAccount(ctx, report.RetryAt, time.Now()))
 	defer d.Hint()
 	defer announce()
-	if c.Result == agora.Finished && a.Trace() != "" {
+	if c.Result == agora.Finished && a.Trace() != "" && !a.IsEval() {
 		err = d.remember(ctx, ended.episode(a, c.Answer, spec.Memory), batch)
 	} else {
 		err = d.Store.Commit(ctx, batch...)

@@ -23,6 +23,7 @@ import (
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/model"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/internal/fleet"
@@ -123,10 +124,11 @@ type standing struct {
 	pause     time.Time // no start is tried before then
 	inLine    time.Time // when it last renewed its place in its account's line
 	caps      configs.Caps
-	capped    entities.Wait // zero unless it is at a cap
-	checked   bool          // capped is current, until capped.Until
-	looked    bool          // a hold that is found at the first look is from before this rigd, and no news
-	heldUntil time.Time     // the end of its last hold
+	capped    entities.Wait  // zero unless it is at a cap
+	checked   bool           // capped is current, until capped.Until
+	looked    bool           // a hold that is found at the first look is from before this rigd, and no news
+	heldUntil time.Time      // the end of its last hold
+	circuits  model.Circuits // as its last native run left them
 }
 
 // New returns a dispatcher on a store that has been migrated to [Schema].

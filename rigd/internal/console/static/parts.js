@@ -11,8 +11,8 @@ const maxShown = 1200; // characters of one text in a list
 const tones = {
   good: ['running', 'proven', 'up', 'done', 'succeeded', 'approved', 'redeemed', 'handled', 'applied'],
   busy: ['starting', 'stopping', 'claimed', 'delivered', 'open', 'queued', 'intended'],
-  warn: ['cooling', 'held', 'unproven', 'pending', 'review', 'proposed', 'drained', 'leaving', 'rate_limited', 'over_budget', 'unknown'],
-  bad: ['quarantined', 'wedged', 'failing', 'stale', 'failed', 'dead', 'denied', 'lost', 'stalled', 'timed_out', 'needs_login', 'failed_to_start', 'lease_lost'],
+  warn: ['cooling', 'held', 'unproven', 'pending', 'review', 'proposed', 'drained', 'leaving', 'rate_limited', 'over_budget', 'unavailable', 'waiting', 'unknown'],
+  bad: ['quarantined', 'wedged', 'failing', 'stale', 'failed', 'dead', 'denied', 'lost', 'stalled', 'timed_out', 'gave_up', 'needs_login', 'failed_to_start', 'lease_lost'],
 };
 
 /** Returns how a state is coloured. One that is not known here is grey, and never green. */

@@ -1,0 +1,139 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/rig/rig/configs"
+	"github.com/rig/rig/internal/formula"
+	"github.com/rig/rig/internal/model"
+	"github.com/rig/rig/internal/release"
+	"github.com/rig/rig/internal/term"
+)
+
+// Limits on what a server says of its tools, all of which a model reads in every turn.
+const (
+	maxListed      = 500
+	maxOffered     = 64
+	maxDescription = 1000
+	maxSchema      = 16 << 10
+)
+
+type mcpServer struct {
+	*server
+	spec    configs.MCPServer
+	session *sdk.ClientSession // as it was last started
+}
+
+func (b *Box) newMCPServer(spec configs.MCPServer) *mcpServer {
+	m := &mcpServer{spec: spec}
+	m.server = &server{name: spec.Name, command: spec.Command, box: b, connect: m.connect}
+	b.servers = append(b.servers, m.server)
+	return m
+}
+
+// connect offers the server nothing: no roots, no sampling and no questions to a person.
+func (m *mcpServer) connect(ctx context.Context, c *exec.Cmd, start func() error) (leave func(), err error) {
+	in, inErr := c.StdinPipe()
+	out, outErr := c.StdoutPipe()
+	if err := cmp.Or(inErr, outErr, start()); err != nil {
+		return nil, err
+	}
+	client := sdk.NewClient(&sdk.Implementation{Name: configs.NativeProgram, Version: release.Version()}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	if m.session, err = client.Connect(ctx, &sdk.IOTransport{Reader: out, Writer: in}, nil); err != nil {
+		return nil, err
+	}
+	return func() { _ = in.Close() }, nil
+}
+
+// askServers adds the tools of those servers that are wanted, and have not been asked. The agent works on without one that fails.
+func (b *Box) askServers(ctx context.Context, wanted func(name string) bool) {
+	b.unasked = slices.DeleteFunc(b.unasked, func(m *mcpServer) bool {
+		if !wanted(m.name) {
+			return false
+		}
+		ctx, cancel := context.WithTimeout(ctx, b.job.Spec.Native.Tools.Timeout.Duration())
+		defer cancel()
+		if err := m.use(ctx, func() error { return m.list(ctx, b) }); err != nil {
+			b.broken[m.name] = fmt.Errorf("the tools of %s are not available: %.300w", m.name, err)
+			fmt.Fprintln(b.log, term.Line(b.broken[m.name].Error()))
+		}
+		return true
+	})
+}
+
+var notInAName = regexp.MustCompile(`[^a-z0-9_]`)
+
+func (m *mcpServer) list(ctx context.Context, b *Box) error {
+	listed, before := 0, len(b.tools)
+	for t, err := range m.session.Tools(ctx, nil) {
+		if listed++; err != nil || listed > maxListed || len(b.tools)-before == maxOffered {
+			return err
+		}
+		name := m.name + "_" + notInAName.ReplaceAllString(strings.ToLower(t.Name), "_")
+		schema, _ := json.Marshal(t.InputSchema) // it came as JSON
+		if class := m.classOf(t.Name); class != "" && len(schema) <= maxSchema && len(name) < 64 && !slices.Contains(configs.BuiltinTools(), name) {
+			b.add(Tool{
+				Tool: model.Tool{Name: name, Description: fmt.Sprintf("%.*s", maxDescription, t.Description), Schema: schema}, Class: class, outside: true,
+				run: func(ctx context.Context, c Call) (output formula.Value, err error) {
+					err = m.use(ctx, func() error {
+						output, err = m.call(ctx, t.Name, c.Arguments)
+						return err
+					})
+					return output, err
+				},
+			})
+		}
+	}
+	return nil
+}
+
+// classOf goes by the spec, and never by what the server says of itself. A tool that write names exactly is one, whatever read matches.
+func (m *mcpServer) classOf(name string) configs.ToolClass {
+	matches := func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // the configuration has no malformed pattern
+		return matched
+	}
+	if slices.ContainsFunc(m.spec.Read, matches) && !slices.Contains(m.spec.Write, name) {
+		return configs.ReadTool
+	} else if slices.ContainsFunc(m.spec.Write, matches) {
+		return configs.WriteTool
+	}
+	return ""
+}
+
+func (m *mcpServer) call(ctx context.Context, name string, arguments json.RawMessage) (formula.Value, error) {
+	result, err := m.session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments})
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && (refusal.Code == jsonrpc.CodeInvalidParams || refusal.Code == jsonrpc.CodeMethodNotFound) {
+		return nil, notDone{err}
+	} else if err != nil {
+		return nil, err
+	}
+	var parts []string
+	for _, content := range result.Content {
+		if text, isText := content.(*sdk.TextContent); isText {
+			parts = append(parts, text.Text)
+		} else if embedded, ok := content.(*sdk.EmbeddedResource); ok && embedded.Resource != nil && embedded.Resource.Text != "" {
+			parts = append(parts, embedded.Resource.Text)
+		} else {
+			parts = append(parts, "[content that is not text]")
+		}
+	}
+	if text := strings.Join(parts, "\n"); result.IsError {
+		return nil, notDone{errors.New(cmp.Or(text, name+" failed"))}
+	} else if result.StructuredContent == nil {
+		return parsed(text), nil
+	}
+	return result.StructuredContent, nil
+}

@@ -1,0 +1,141 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/rig/rig/configs"
+)
+
+// stopGrace is how long a server has after it is asked to stop, and again after TERM.
+const stopGrace = 2 * time.Second
+
+// server is a program that is started by a call, again if it has died, and stopped when it is idle.
+// It is part of the run's tree, so the keeper ends it whatever becomes of this process.
+type server struct {
+	name    string
+	command configs.Command
+	box     *Box
+	// connect starts the process, by calling start, and returns when it is ready. leave asks it to exit.
+	connect func(ctx context.Context, c *exec.Cmd, start func() error) (leave func(), err error)
+
+	mu     sync.Mutex // held throughout a call
+	pid    int
+	exited chan struct{} // nil while it is stopped
+	leave  func()
+	idle   *time.Timer
+}
+
+// use makes a call of the running server. One that does not answer in time is replaced.
+func (s *server) use(ctx context.Context, call func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.idle != nil {
+		s.idle.Stop()
+	}
+	if !s.running() {
+		s.end()
+		if err := s.start(ctx); err != nil {
+			s.end()
+			return notDone{fmt.Errorf("cannot start the tool server %s: %w", s.name, err)}
+		}
+	}
+	err := call()
+	if ctx.Err() != nil {
+		s.end()
+	}
+	s.idle = time.AfterFunc(s.box.job.Spec.Native.Tools.Idle.Duration(), s.stop)
+	return err
+}
+
+func (s *server) running() bool {
+	select {
+	case <-s.exited:
+		return false
+	default:
+		return s.exited != nil
+	}
+}
+
+func (s *server) start(ctx context.Context) (err error) {
+	c := exec.Command(s.command[0], s.command[1:]...)
+	c.Env, c.Stderr, c.SysProcAttr, c.WaitDelay = environment(isNotRigs), s.box.log, &syscall.SysProcAttr{Setpgid: true}, stopGrace
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	s.leave, err = s.connect(ctx, c, func() error {
+		if err := c.Start(); err != nil {
+			return err
+		}
+		exited := make(chan struct{})
+		s.pid, s.exited = c.Process.Pid, exited
+		fmt.Fprintf(s.box.log, "started the tool server %s\n", s.name)
+		go func() {
+			_ = c.Wait()
+			cancel(fmt.Errorf("it ended with %s; see the entity's log", c.ProcessState))
+			close(exited)
+		}()
+		return nil
+	})
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (s *server) stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.end()
+}
+
+// end needs s.mu.
+func (s *server) end() {
+	if s.exited == nil {
+		return
+	}
+	signals := []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}
+	if s.leave != nil {
+		go s.leave() // it may wait for the server, which is ended below
+		signals = append([]syscall.Signal{0}, signals...)
+	}
+	for _, signal := range signals {
+		if s.running() {
+			_ = syscall.Kill(-s.pid, signal)
+		}
+		select {
+		case <-s.exited:
+		case <-time.After(stopGrace):
+		}
+	}
+	s.exited, s.leave = nil, nil
+	fmt.Fprintf(s.box.log, "stopped the tool server %s\n", s.name)
+}
+
+// environment returns the variables of this run whose names pass a test.
+func environment(keep func(name string) bool) []string {
+	return slices.DeleteFunc(os.Environ(), func(assignment string) bool {
+		name, _, _ := strings.Cut(assignment, "=")
+		return !keep(name)
+	})
+}
+
+// isNotRigs leaves a server the entity's own variables, and RIG_RUN, by which it is found if its keeper is killed.
+func isNotRigs(name string) bool {
+	return !strings.HasPrefix(name, "RIG_") && name != "NOTIFY_SOCKET" || name == "RIG_RUN" || name == "RIG_ENTITY"
+}
+
+// secrets returns the values that must not reach a model or a transcript.
+func (b *Box) secrets() []string {
+	values := []string{os.Getenv("RIG_TOKEN")}
+	for name := range b.job.Spec.Process.Secrets {
+		values = append(values, os.Getenv(name))
+	}
+	return values
+}
