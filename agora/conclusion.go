@@ -73,10 +73,9 @@ func (a *Agora) Conclude(ctx context.Context, s Assignment, c Conclusion) (_ []s
 	case Parked:
 		set = store.SQL(`state = 'delayed', max_attempts = max_attempts + 1,`).Join(c.Wait.set("visible_at", a.now()))
 	case GivenUp: // whoever waits is told why
-		var reply []store.Statement
 		c.Answer = s.Entity + " gave up: " + c.Reason
-		reply, err = a.replyTo(ctx, s, c)
-		statements, set = append(reply, aboutEach(ctx, event.MessageDead, held)), set.Append(`, state = 'dead'`)
+		statements, err = a.replyTo(ctx, s, c)
+		statements, set = append(statements, aboutEach(ctx, event.MessageDead, held)), set.Append(`, state = 'dead'`)
 	case Interrupted:
 		set = set.Append(`, max_attempts = max_attempts + 1`)
 	case Untouched:

@@ -114,7 +114,7 @@ func ParseSchema(text []byte) (Schema, error) {
 	if err := json.Unmarshal(text, &schema); err != nil {
 		return Schema{}, fmt.Errorf("this is not a JSON Schema: %.300w", err)
 	}
-	if types := append(schema.Types, schema.Type); slices.ContainsFunc(types, isNoType) {
+	if types := append([]string{schema.Type}, schema.Types...); slices.ContainsFunc(types, isNoType) {
 		return Schema{}, fmt.Errorf("%.80q is not a type; use string, integer, number, boolean, array or object", strings.Join(types, ""))
 	}
 	resolved, err := schema.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})

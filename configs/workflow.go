@@ -53,7 +53,7 @@ type Step struct {
 	Backoff Duration `yaml:"backoff" max:"1d" doc:"The pause before the first, which doubles. Default: 1s."`
 }
 
-func (s *Step) preset() { s.Backoff = Duration(time.Second) }
+func (step *Step) preset() { step.Backoff = Duration(time.Second) }
 
 func decodeWorkflow(file, text string) (w Workflow, s *section) {
 	s = decodeText(file, text, &w, nil)

@@ -25,7 +25,7 @@ func TestWhatIsUnknownUnboundedOrUnrepeatableIsRefused(t *testing.T) {
 	names := Names{"steps": {"first"}, "item": nil}
 	for expression, want := range map[string]string{
 		"steps.frist": `did you mean "first"`, "inputs.x": "inputs is not known", "$env": "not known", "1 +": "unexpected token", "now()": "now is not available",
-		"let a = 1; a": "let is not", `reduce(1..99, #acc + #acc, "x")`: "reduce is not", strings.Repeat("1+", 400) + "1": "nodes", "${{ item": "has no }}",
+		"let a = 1; 2": "let is not", `reduce(1..99, #acc + #acc, "x")`: "reduce is not", strings.Repeat("1+", 400) + "1": "nodes", "${{ item": "has no }}",
 	} {
 		if err := Check(Whole(expression), names); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v, want %s", expression, err, want)

@@ -84,9 +84,10 @@ func (e Endpoint) Complete(ctx context.Context, r Request) (Reply, error) {
 	return reply, nil
 }
 
+//nolint:staticcheck // MaxTokens is the only name that local servers all know
 func (e Endpoint) wire(r Request) openai.ChatCompletionRequest {
 	out := openai.ChatCompletionRequest{Model: e.Name, MaxTokens: r.MaxTokens}
-	if openai.NewReasoningValidator().Validate(out) != nil { // local servers know only the older name, and these models only the newer
+	if openai.NewReasoningValidator().Validate(out) != nil { // these models take only the newer name
 		out.MaxTokens, out.MaxCompletionTokens = 0, r.MaxTokens
 	}
 	for _, m := range r.Messages {

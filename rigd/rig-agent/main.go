@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -46,7 +47,7 @@ const (
 
 func main() {
 	var err error
-	switch args := append(os.Args[1:], ""); {
+	switch args := slices.Concat(os.Args[1:], []string{""}); {
 	case args[0] == "" && os.Getenv("RIG_ATTEMPT") != "":
 		os.Exit(work())
 	case args[0] == confine.Argument:

@@ -65,12 +65,13 @@ func (s *Server) SetTurns(script func(Conversation) Turn) {
 func (c Conversation) wellFormed() bool {
 	var open []struct{ ID string }
 	for _, m := range c.Messages {
-		if m.Role != "tool" && len(open) == 0 {
+		switch {
+		case m.Role != "tool" && len(open) == 0:
 			open = m.Calls
-		} else if len(open) == 0 || open[0].ID != m.CallID {
-			return false
-		} else {
+		case len(open) > 0 && open[0].ID == m.CallID:
 			open = open[1:]
+		default:
+			return false
 		}
 	}
 	return len(open) == 0

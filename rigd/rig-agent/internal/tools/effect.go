@@ -79,7 +79,8 @@ func (b *Box) approval(ctx context.Context, key string, propose func(context.Con
 func (b *Box) Approve(ctx context.Context, key string, action Action, preview string, within time.Duration) (Result, error) {
 	return transcript.Step(ctx, b.Steps, key, func() (Result, error) {
 		text, _ := formula.Encode(action) // plain data always marshals
-		p, err := client.Approval{}, error(nil)
+		var p client.Approval
+		var err error
 		if b.Rehearse != nil {
 			_, err = b.Rehearse(Tool{}, Call{Name: Gate, Arguments: action.Arguments})
 		} else {
