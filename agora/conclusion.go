@@ -70,8 +70,8 @@ func (a *Agora) Conclude(ctx context.Context, s Assignment, c Conclusion) (_ []s
 	case Finished:
 		statements, err = a.replyTo(ctx, s, c)
 		statements, set = append(statements, aboutEach(ctx, event.MessageAcknowledged, held)), store.SQL(`state = 'handled', closed_at = ?`, a.now())
-	case Parked:
-		set = store.SQL(`state = 'delayed', max_attempts = max_attempts + 1,`).Join(c.Wait.set("visible_at", a.now()))
+	case Parked: // it was delivered in time, and is to be finished
+		set = store.SQL(`state = 'delayed', expires_at = NULL, max_attempts = max_attempts + 1,`).Join(c.Wait.set("visible_at", a.now()))
 	case GivenUp: // whoever waits is told why
 		c.Answer = s.Entity + " gave up: " + c.Reason
 		statements, err = a.replyTo(ctx, s, c)

@@ -15,7 +15,6 @@ import (
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/journal"
-	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/store"
 )
 
@@ -34,7 +33,7 @@ type Eval struct {
 	Name    string `json:"name"`
 	Version int    `json:"version"` // zero: the latest that is proposed, or else the active one
 	Runs    int    `json:"runs"`    // of each case
-	Digest  string `json:"digest"`  // of that version's text
+	Digest  string `json:"digest"`  // of that version, with its cases
 }
 
 // IsEval reports whether the message starts an evaluation.
@@ -57,7 +56,7 @@ func (a *Agora) Evaluate(ctx context.Context, caller grant.Holder, entity string
 			return "", nil, fault.Conflict.Errorf("%s has no cases; write them in NAME.cases.yaml beside a workflow, or cases.yaml in a skill's folder, and reload", e.Name)
 		}
 		v, err := l.numbered(cmp.Or(e.Version, l.candidate().Version))
-		e.Version, e.Digest = v.Version, ledger.Digest(v.Text)
+		e.Version, e.Digest = v.Version, v.digest()
 		body, _ := json.Marshal(e) // plain data always marshals
 		m := Message{
 			Letter: Letter{To: entity, Kind: "request", Body: string(body)},
@@ -103,7 +102,7 @@ func (a *Agora) evaluation(ctx context.Context, m Message) (e Eval, l lineage, v
 	if err == nil {
 		v, err = l.numbered(e.Version)
 	}
-	if fault.KindOf(err) == fault.NotFound || err == nil && ledger.Digest(v.Text) != e.Digest {
+	if fault.KindOf(err) == fault.NotFound || err == nil && v.digest() != e.Digest {
 		return e, nil, v, nil
 	} else if err != nil {
 		return e, nil, v, err
@@ -120,7 +119,7 @@ func (a *Agora) judged(ctx context.Context, m Message, answer string) ([]store.S
 		return nil, err
 	}
 	news := map[bool]string{true: "passed its cases", false: "failed its cases"}[*report.Passed]
-	statements := append(v.record(ctx, event.VersionEvaluated, news), store.SQL(`UPDATE versions SET passed = ? WHERE id = ?`, *report.Passed, v.ID))
+	statements := append(v.record(ctx, event.VersionEvaluated, news), store.SQL(`UPDATE versions SET passed = ?, tried = ? WHERE id = ?`, *report.Passed, v.digest(), v.ID))
 	if !*report.Passed || !l.mayFollow(v) || v.ApprovalState == pending {
 		return statements, nil
 	}
@@ -161,7 +160,7 @@ func (a *Agora) activating(ctx context.Context, p Approval) ([]store.Statement, 
 	case v.Approval != p.ID || !l.mayFollow(v):
 		return nil, fault.Conflict.Errorf("%s has changed since this difference was made; deny it, and have the change proposed anew", act.Name)
 	case v.Passed == nil || !*v.Passed:
-		return nil, fault.Conflict.Errorf(`%s has failed its cases since; deny it, or run "rigctl eval" again`, v)
+		return nil, fault.Conflict.Errorf(`%s has failed its cases since, or they have changed; deny it, or run "rigctl eval" again`, v)
 	}
 	return append([]store.Statement{
 		l.unchanged(),

@@ -47,6 +47,8 @@ type Version struct {
 	ApprovalState    string
 }
 
+func (v Version) digest() string { return ledger.Digest([]any{v.Text, v.Cases, v.Files}) }
+
 // baseOf identifies the declared text from which versions descend.
 func baseOf(entity string, declared configs.Routine) string {
 	return ledger.Digest([]string{entity, declared.Kind, declared.Name, declared.Text})
@@ -56,7 +58,7 @@ func baseOf(entity string, declared configs.Routine) string {
 func (a *Agora) versions(ctx context.Context, spec *configs.Entity, declared []configs.Routine, where string) (all []Version, err error) {
 	type row struct {
 		Version
-		base string
+		base, tried string
 	}
 	var bases []string
 	for _, r := range declared {
@@ -65,11 +67,11 @@ func (a *Agora) versions(ctx context.Context, spec *configs.Entity, declared []c
 	if bases == nil {
 		return nil, nil
 	}
-	rows, err := store.Select(ctx, a.store, store.Current, store.SQL(`SELECT base, id, state, number, parent, depth, proposer, reason, created_at, passed, approval,
+	rows, err := store.Select(ctx, a.store, store.Current, store.SQL(`SELECT base, id, state, number, parent, depth, proposer, reason, created_at, passed, tried, approval,
 		(SELECT state FROM approvals WHERE id = approval), description, needs, text FROM versions WHERE `+where+` AND`).Join(store.Among("base", bases)).Append(`ORDER BY number`),
 		func(r *row) []any {
 			return []any{
-				&r.base, &r.ID, &r.State, &r.Version.Version, &r.Parent, &r.Depth, &r.Proposer, &r.Reason, &r.CreatedAt, &r.Passed, &r.Approval,
+				&r.base, &r.ID, &r.State, &r.Version.Version, &r.Parent, &r.Depth, &r.Proposer, &r.Reason, &r.CreatedAt, &r.Passed, &r.tried, &r.Approval,
 				&r.ApprovalState, &r.Description, store.JSON(&r.Needs), &r.Text,
 			}
 		})
@@ -82,6 +84,9 @@ func (a *Agora) versions(ctx context.Context, spec *configs.Entity, declared []c
 			}
 			if r.Entity, r.Kind, r.Name, r.Files, r.Cases = spec.Name, routine.Kind, routine.Name, routine.Files, routine.Cases; r.State == versionActive {
 				all[first].State = versionReplaced
+			}
+			if r.tried != r.digest() { // its cases have changed since
+				r.Passed = nil
 			}
 			all = append(all, r.Version)
 		}

@@ -220,10 +220,11 @@ func routineTables() []string {
 			at INTEGER NOT NULL, bytes INTEGER NOT NULL, key TEXT NOT NULL, data TEXT NOT NULL, UNIQUE (work, number)) STRICT`,
 		`CREATE INDEX checkpoints_first ON checkpoints (entity) WHERE number = 0`,
 		// base is the digest of the declared text, and orphaned_at when that was first found to be declared no longer.
+		// tried is the digest of all that its last evaluation went by.
 		`CREATE TABLE versions (
 			id TEXT PRIMARY KEY, base TEXT NOT NULL, entity TEXT NOT NULL, name TEXT NOT NULL, number INTEGER NOT NULL, parent INTEGER NOT NULL,
 			depth INTEGER NOT NULL, state TEXT NOT NULL, proposer TEXT NOT NULL, reason TEXT NOT NULL, created_at INTEGER NOT NULL, orphaned_at INTEGER,
-			passed INTEGER, approval TEXT, description TEXT NOT NULL, needs TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (base, number)) STRICT`,
+			passed INTEGER, tried TEXT, approval TEXT, description TEXT NOT NULL, needs TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (base, number)) STRICT`,
 	}
 }
 
@@ -247,7 +248,7 @@ func Carried() []store.Table {
 			"reason, attachments, results, checkpoint, result, body, moved_at, awaits, workflow"},
 		{Name: "checkpoints", Columns: "work, number, entity, run, at, bytes, key, data"},
 		{Name: "versions", Replace: true,
-			Columns: "id, base, entity, name, number, parent, depth, state, proposer, reason, created_at, orphaned_at, passed, approval, description, needs, text"},
+			Columns: "id, base, entity, name, number, parent, depth, state, proposer, reason, created_at, orphaned_at, passed, tried, approval, description, needs, text"},
 		{Name: "locks", Columns: "id, name, owner, fence, holder, lease, term, expires_at"},
 		{Name: "schedules", Columns: scheduleColumns, Replace: true},
 		{Name: "reservations", Columns: "id, entity, unit, amount, state, task, trace, at, closed_at, purses, note"},

@@ -3,6 +3,7 @@ package configs
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/rig/rig/internal/formula"
@@ -22,9 +23,11 @@ type Case struct {
 }
 
 // ParseCases returns the routine's cases.
-func (r Routine) ParseCases() ([]Case, error) { return r.parseCases(r.Name + casesAffix) }
+func (r Routine) ParseCases(tools Tools) ([]Case, error) {
+	return r.parseCases(r.Name+casesAffix, tools)
+}
 
-func (r Routine) parseCases(file string) (cases []Case, _ error) {
+func (r Routine) parseCases(file string, tools Tools) (cases []Case, _ error) {
 	if r.Cases == "" {
 		return nil, nil
 	}
@@ -47,19 +50,29 @@ func (r Routine) parseCases(file string) (cases []Case, _ error) {
 			_, err := w.CheckInputs(string(c.Inputs))
 			s.check(key+".inputs", err)
 		}
+		for _, name := range slices.Sorted(maps.Keys(c.Results)) {
+			tools.checkNamed(s, key+".results."+name, name)
+		}
+		for j, name := range c.Never {
+			tools.checkNamed(s, item(key+".never", j), name)
+		}
 		for j, condition := range c.Expect {
-			s.check(item(key+".expect", j), formula.Check(formula.Whole(condition), formula.Names{"output": nil, "calls": nil}))
+			s.check(item(key+".expect", j), formula.CheckWhole(condition, formula.Names{"output": nil, "calls": nil}))
 		}
 	}
 	return cases, s.problems.orNil()
 }
 
-func (r *Routine) readCases(file string) error {
-	text, err := textfile.Read(file, maxRoutineBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if r.Cases = string(text); err == nil {
-		_, err = r.parseCases(file)
+// readCases takes the file's name without its extension.
+func (r *Routine) readCases(stem string, tools Tools) error {
+	for _, file := range []string{stem + ".yaml", stem + ".yml"} {
+		text, err := textfile.Read(file, maxRoutineBytes)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if r.Cases = string(text); err == nil {
+			_, err = r.parseCases(file, tools)
+		}
+		return err
 	}
-	return err
+	return nil
 }

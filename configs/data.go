@@ -3,8 +3,11 @@ package configs
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rig/rig/internal/formula"
@@ -48,6 +51,48 @@ func (d decoder) valueOf(n *yaml.Node, key string) formula.Value {
 		return json.Number(n.Value)
 	}
 	return n.Value
+}
+
+// Schema is a JSON Schema that is ready to check values.
+type Schema struct{ *jsonschema.Resolved }
+
+// ParseSchema reads a JSON Schema. It follows no reference to another document.
+func ParseSchema(text []byte) (Schema, error) {
+	var schema jsonschema.Schema
+	if err := json.Unmarshal(text, &schema); err != nil {
+		return Schema{}, fmt.Errorf("this is not a JSON Schema: %.300w", err)
+	}
+	if types := append([]string{schema.Type}, schema.Types...); slices.ContainsFunc(types, isNoType) {
+		return Schema{}, fmt.Errorf("%.80q is not a type; use string, integer, number, boolean, array or object", strings.Join(types, ""))
+	}
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		return Schema{}, fmt.Errorf("this is not a JSON Schema: %.300w", err)
+	}
+	return Schema{resolved}, nil
+}
+
+func isNoType(name string) bool {
+	return !slices.Contains([]string{"", "string", "integer", "number", "boolean", "array", "object", "null"}, name)
+}
+
+// checkSchema is for one that a person has written, in which a misspelt keyword would silently bound nothing.
+func checkSchema(text Data) error {
+	schema, err := ParseSchema([]byte(text))
+	if err != nil {
+		return err
+	} else if usual := text.Object()["default"]; usual != nil && schema.Check(usual) != nil {
+		return fmt.Errorf("its default does not fit: %w", schema.Check(usual))
+	}
+	for next := []*jsonschema.Schema{schema.Schema()}; len(next) > 0; next = next[1:] {
+		if next[0] == nil {
+			continue
+		} else if unknown := slices.Sorted(maps.Keys(next[0].Extra)); len(unknown) > 0 {
+			return fmt.Errorf("%.80q is not a keyword of JSON Schema, which has them as in maxLength", unknown[0])
+		}
+		next = append(slices.AppendSeq(next, maps.Values(next[0].Properties)), next[0].Items)
+	}
+	return nil
 }
 
 // Check returns what is wrong with a value. The zero Schema takes any.

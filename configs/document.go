@@ -64,7 +64,10 @@ func parseDocument(file string, text []byte) (document, error) {
 	}
 }
 
-var syntaxLine = regexp.MustCompile(`^line (\d+): `)
+var (
+	syntaxLine         = regexp.MustCompile(`^line (\d+): `)
+	unquotedExpression = regexp.MustCompile(`[{\[][^"'\n]* \$\{\{`)
+)
 
 func syntaxProblem(file string, text []byte, err error) Problem {
 	p := Problem{File: file, Line: 1, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
@@ -73,6 +76,9 @@ func syntaxProblem(file string, text []byte, err error) Problem {
 		p.Message = p.Message[len(m[0]):]
 	}
 	remedy := `check the indentation and brackets near this line, and quote text that holds ": ", "*" or "#"`
+	if unquotedExpression.Match(text) {
+		remedy = `within { } or [ ], put "${{ … }}" in quotes; or else ` + remedy
+	}
 	for i, line := range strings.Split(string(text), "\n") {
 		indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
 		if i+1 >= p.Line && i <= p.Line+1 && strings.ContainsAny(indent, "\t\u00a0") {

@@ -95,9 +95,9 @@ func checkNative(s *section, e Entity) {
 	if 2*w.ContextBytes > e.Native.Loop.MaxContext && s.has("loop.max_context") || w.ContextBytes >= e.Native.Loop.MaxContext {
 		s.fail("context_bytes", "%s of memory leaves too little of loop.max_context, which is %s; lower the one, or raise the other", w.ContextBytes, e.Native.Loop.MaxContext)
 	}
-	if w.Caps.USDPerDay+w.Caps.USDPerMonth > 0 {
+	if w.Caps.USDPerDay+w.Caps.USDPerMonth > 0 || slices.ContainsFunc(e.Budgets, func(b Allowance) bool { return b.Unit == "usd" }) {
 		if i := slices.IndexFunc(w.Model, func(m Model) bool { return w.PricesOf(m) == nil }); i >= 0 {
-			s.fail("caps", "the model %q has no prices, so a money cap could not be enforced; add them, as in prices: {input: 1.25, output: 10}", w.Model[i].Name)
+			s.fail("model", "the model %q has no prices, so a cap or a budget in usd could not be enforced; add them, as in prices: {input: 1.25, output: 10}", w.Model[i].Name)
 		}
 	}
 	checkTools(s, e)

@@ -27,7 +27,7 @@ const (
 	maxSkillFiles   = 200
 
 	skillFile  = "SKILL.md"
-	casesFile  = "cases.yaml"
+	casesFile  = "cases" // with either extension
 	casesAffix = ".cases"
 )
 
@@ -97,9 +97,7 @@ func (r *Routine) readSkill(file string, tools Tools) error {
 		return others
 	})
 	for i, name := range head.Needs {
-		if !strings.HasPrefix(name, WorkflowTool) {
-			tools.check(s, item("needs", i), name)
-		}
+		tools.checkNamed(s, item("needs", i), name)
 	}
 	r.Description, r.Version, r.Needs = head.Description, head.Version, head.Needs
 	return r.checkHead(s, head.Name)
@@ -166,7 +164,7 @@ func readRoutines(s *section, e *Entity) {
 	add := func(key string, r Routine, file, cases string) {
 		text, err := textfile.Read(file, maxRoutineBytes)
 		if r.Text = string(text); err == nil {
-			err = cmp.Or(r.read(file, n.Tools), r.readCases(cases))
+			err = cmp.Or(r.read(file, n.Tools), r.readCases(cases, n.Tools))
 		}
 		if problems, refused := errors.AsType[Problems](err); refused {
 			*s.problems = append(*s.problems, problems...)
@@ -181,7 +179,7 @@ func readRoutines(s *section, e *Entity) {
 	for i, path := range n.Workflows {
 		for _, file := range listed(s, item("workflows", i), path, isWorkflowFile) {
 			stem := strings.TrimSuffix(file, filepath.Ext(file))
-			add(item("workflows", i), Routine{Kind: KindWorkflow, Name: filepath.Base(stem)}, file, stem+casesAffix+filepath.Ext(file))
+			add(item("workflows", i), Routine{Kind: KindWorkflow, Name: filepath.Base(stem)}, file, stem+casesAffix)
 		}
 	}
 	for i, path := range n.Skills {
@@ -202,12 +200,13 @@ func (r Routine) ToolName() string {
 
 func isWorkflowFile(path string) bool {
 	extension := filepath.Ext(path)
-	return (extension == ".yaml" || extension == ".yml") && !strings.HasSuffix(path, casesAffix+extension)
+	return (strings.EqualFold(extension, ".yaml") || strings.EqualFold(extension, ".yml")) && !strings.HasSuffix(path, casesAffix+extension)
 }
 
+// isSkillFolder takes the file's name in any case, so that one in the wrong case is reported, and not passed over.
 func isSkillFolder(path string) bool {
-	_, err := os.Stat(filepath.Join(path, skillFile))
-	return err == nil
+	entries, _ := os.ReadDir(path)
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), skillFile) })
 }
 
 // listed returns a path if it is what is wanted, or else those in it that are, and no more than could be used.
@@ -236,7 +235,7 @@ func skillFiles(dir string) (files map[string]string) {
 			return fs.SkipAll
 		case name != "." && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
-		case !entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") || name == skillFile || name == casesFile:
+		case !entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") || name == skillFile || name == casesFile+".yaml" || name == casesFile+".yml":
 			return nil
 		}
 		if text, err := textfile.Read(filepath.Join(dir, name), maxRoutineBytes); err == nil && files == nil {

@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/netip"
@@ -10,8 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/rig/rig/internal/ident"
 )
@@ -72,6 +69,9 @@ func BuiltinTools() []string {
 	return strings.Fields("memory_recall memory_write mail_send task_add delegate file_read file_list file_plan command http_get http_send routine_read routine_propose")
 }
 
+// Gate is the name under which a case sees a step with approve.
+const Gate = "approve"
+
 // WorkflowTool leads the name under which the loop calls a workflow.
 const WorkflowTool = "workflow_"
 
@@ -83,6 +83,13 @@ func checkPlainName(s *section, key, name string, taken []string) {
 		s.fail(key, `%.80q is not a name here; start with a letter, and use up to 48 lower-case letters, digits and "_"`, name)
 	} else if slices.Contains(taken, name) {
 		s.fail(key, "the name %q is taken; choose another", name)
+	}
+}
+
+// checkNamed is for a name that may also be that of a workflow's tool.
+func (t Tools) checkNamed(s *section, key, name string) {
+	if !strings.HasPrefix(name, WorkflowTool) && name != Gate {
+		t.check(s, key, name)
 	}
 }
 
@@ -105,29 +112,6 @@ func (t Tools) check(s *section, key, name string) {
 	}
 }
 
-// Schema is a JSON Schema that is ready to check values.
-type Schema struct{ *jsonschema.Resolved }
-
-// ParseSchema reads a JSON Schema. It follows no reference to another document.
-func ParseSchema(text []byte) (Schema, error) {
-	var schema jsonschema.Schema
-	if err := json.Unmarshal(text, &schema); err != nil {
-		return Schema{}, fmt.Errorf("this is not a JSON Schema: %.300w", err)
-	}
-	if types := append([]string{schema.Type}, schema.Types...); slices.ContainsFunc(types, isNoType) {
-		return Schema{}, fmt.Errorf("%.80q is not a type; use string, integer, number, boolean, array or object", strings.Join(types, ""))
-	}
-	resolved, err := schema.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})
-	if err != nil {
-		return Schema{}, fmt.Errorf("this is not a JSON Schema: %.300w", err)
-	}
-	return Schema{resolved}, nil
-}
-
-func isNoType(name string) bool {
-	return !slices.Contains([]string{"", "string", "integer", "number", "boolean", "array", "object", "null"}, name)
-}
-
 func checkTools(s *section, e Entity) {
 	t := e.Native.Tools
 	if max(len(t.Files), len(t.Hosts), len(t.MCP), len(t.HTTP)) > maxTools {
@@ -140,7 +124,7 @@ func checkTools(s *section, e Entity) {
 	if t.Command {
 		checkCommandTool(s, e.Process)
 	}
-	taken := append(BuiltinTools(), "workflow")
+	taken := append(BuiltinTools(), "workflow", Gate)
 	for i, server := range t.MCP {
 		key := item("tools.mcp", i)
 		checkPlainName(s, key+".name", server.Name, taken)
@@ -197,8 +181,8 @@ func checkHTTPTool(s *section, key string, tool HTTPTool, taken []string) {
 	} else if tool.URL != "" && (err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https") {
 		s.fail(key+".url", "this is not an HTTP URL; write it as in http://127.0.0.1:8080")
 	}
-	schema, err := ParseSchema([]byte(tool.Schema))
-	switch {
+	schema, _ := ParseSchema([]byte(tool.Schema))
+	switch err := checkSchema(tool.Schema); {
 	case err != nil:
 		s.check(key+".schema", err)
 	case schema.Schema().Type != "object":

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -74,7 +72,8 @@ func (r Routine) Workflow() (Workflow, error) {
 func (w Workflow) Schema() []byte {
 	properties, required := map[string]formula.Value{}, []string{}
 	for _, name := range slices.Sorted(maps.Keys(w.Inputs)) {
-		if properties[name] = w.Inputs[name].Value(); w.Inputs[name].Object()["default"] == nil {
+		properties[name] = w.Inputs[name].Value()
+		if _, optional := w.Inputs[name].Object()["default"]; !optional {
 			required = append(required, name)
 		}
 	}
@@ -100,10 +99,9 @@ func (w Workflow) CheckInputs(text string) (Data, error) {
 		}
 	}
 	for _, name := range names {
-		if inputs[name] == nil {
-			inputs[name] = w.Inputs[name].Object()["default"]
-		}
-		if schema, err := ParseSchema([]byte(w.Inputs[name])); inputs[name] == nil {
+		if usual, optional := w.Inputs[name].Object()["default"]; inputs[name] == nil && optional {
+			inputs[name] = usual
+		} else if schema, err := ParseSchema([]byte(w.Inputs[name])); inputs[name] == nil {
 			return "", fmt.Errorf("%s needs the input %s", w.Name, name)
 		} else if err = errors.Join(err, schema.Check(inputs[name])); err != nil {
 			return "", fmt.Errorf("the input %s of %s: %w", name, w.Name, err)
@@ -142,10 +140,10 @@ func (w Workflow) check(s *section, tools Tools) {
 	names := formula.Names{"inputs": {}, "steps": {}, "started": nil}
 	for _, name := range slices.Sorted(maps.Keys(w.Inputs)) {
 		checkPlainName(s, "inputs."+name, name, nil)
-		if _, err := ParseSchema([]byte(w.Inputs[name])); w.Inputs[name].Object() == nil {
+		if w.Inputs[name].Object() == nil {
 			s.fail("inputs."+name, "give its JSON Schema, as in {type: string}")
 		} else {
-			s.check("inputs."+name, err)
+			s.check("inputs."+name, checkSchema(w.Inputs[name]))
 		}
 		names["inputs"] = append(names["inputs"], name)
 	}
@@ -181,14 +179,15 @@ func (step Step) checkKind(s *section, key string, tools Tools) {
 	case step.With != "" && step.With.Object() == nil:
 		s.fail(key+".with", "expected keys with values")
 	case step.Tool == "command":
-		s.check(key+".with.command", checkArguments(step.With.Object()["command"]))
+		s.check(key+".with.command", checkCommand(step.With.Object()))
 	case step.Tool != "":
 		tools.check(s, key+".tool", step.Tool)
 	case step.Model != "" && (step.Prompt == "" || step.Choices != nil && step.Schema != ""):
 		s.fail(key, "a step with model has a prompt, and at most one of choices and schema")
+	case s.has(key+".choices") && len(step.Choices) == 0:
+		s.fail(key+".choices", "there is nothing to choose; list some answers")
 	case step.Schema != "":
-		_, err := ParseSchema([]byte(step.Schema))
-		s.check(key+".schema", err)
+		s.check(key+".schema", checkSchema(step.Schema))
 	case step.Entity != "" && (step.Prompt == "") == (step.Workflow == ""):
 		s.fail(key, "a step with entity has either a prompt or a workflow")
 	case step.Entity != "":
@@ -200,41 +199,13 @@ func (step Step) checkKind(s *section, key string, tools Tools) {
 	}
 }
 
-// checkArguments keeps values out of what a command executes: its program, and a script that is given to an interpreter as text.
-func checkArguments(command formula.Value) error {
-	words, isList := command.([]formula.Value)
-	if !isList || len(words) == 0 || formula.Holds(formula.Text(words[0])) {
-		return errors.New(`write the command as a list that starts with its program, as in [grep, --, "${{ inputs.word }}", notes.txt]`)
-	}
-	// A word is a script if it follows an option that takes one, or is the first after the interpreter that is no option.
-	interpreting, scriptNext := false, false
-	for _, word := range words {
-		switch text := formula.Text(word); {
-		case formula.Holds(text) && scriptNext:
-			return errors.New(`a value would become part of a script; pass it as an argument after that, as in [sh, -c, 'echo "$1"', sh, "${{ inputs.word }}"]`)
-		case interpreter.MatchString(filepath.Base(text)) && (!interpreting || scriptNext):
-			interpreting, scriptNext = true, true
-		case strings.HasPrefix(text, "-"):
-			scriptNext = scriptNext || interpreting && scriptOption.MatchString(text)
-		default:
-			scriptNext = false
-		}
-	}
-	return nil
-}
-
-var (
-	interpreter  = regexp.MustCompile(`^((ba|da|z|k|a|fi)?sh|python|perl|ruby|node|php|lua|[gm]?awk|sed)[0-9.]*$`)
-	scriptOption = regexp.MustCompile(`^(-[A-Za-z]*[ceErp]|--eval|--expression|--command)$`)
-)
-
 func (step Step) checkExpressions(s *section, key string, names formula.Names) {
 	if step.ForEach != "" {
-		s.check(key+".foreach", formula.Check(formula.Whole(step.ForEach), names))
+		s.check(key+".foreach", formula.CheckWhole(step.ForEach, names))
 		names["item"], names["index"] = nil, nil
 	}
 	if step.If != "" {
-		s.check(key+".if", formula.Check(formula.Whole(step.If), names))
+		s.check(key+".if", formula.CheckWhole(step.If, names))
 	}
 	s.check(key+".with", formula.Check(step.With.Value(), names))
 	s.check(key+".approve", formula.Check(step.Approve, names))

@@ -15,12 +15,13 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities/internal/wire"
+	"github.com/rig/rig/internal/redact"
 	"github.com/rig/rig/internal/textfile"
 )
 
 const (
 	maxSecretBytes = 64 << 10
-	// minMasked is the shortest text that is masked on suspicion, and minLine as one line of a secret.
+	// minMasked is the shortest text that a path is taken to be a secret for, and minLine the shortest line of one that is masked.
 	minMasked   = 8
 	minLine     = 4
 	defaultPath = "/usr/local/bin:/usr/bin:/bin"
@@ -119,7 +120,7 @@ func declare(p configs.Process, own map[string]string, order *wire.Order, env ma
 	}
 	maps.Copy(env, p.Env)
 	for name, value := range env {
-		if looksSecret(name) && len(value) >= minMasked {
+		if redact.LooksSecret(name, value) {
 			order.Secrets = append(order.Secrets, maskable(value)...)
 		}
 	}
@@ -146,12 +147,6 @@ func guarded(path string) string {
 		}
 		return known + strings.ToValidUTF8(rest[:minLine], "") + "…"
 	}
-}
-
-func looksSecret(name string) bool {
-	name = strings.ToUpper(name)
-	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"},
-		func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
 // maskable splits a secret into lines, since output is masked line by line.

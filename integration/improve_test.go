@@ -79,6 +79,12 @@ func TestAVersionIsActiveOnlyOnceItHasPassedAndAPersonApproves(t *testing.T) {
 	p := h.pending() // although the policy allows everything
 	contains(t, p.Preview, "-Say hello.", "+Say hello warmly.", "warmer")
 	reads("Say hello. ")
+	cases := h.read("skills/greet/cases.yaml")
+	h.write("skills/greet/cases.yaml", strings.Replace(cases, "hello", "hullo", 1))
+	h.ctl("reload")
+	contains(t, h.run("rigctl", "approvals", "approve", p.ID).err, "or they have changed")
+	h.write("skills/greet/cases.yaml", cases)
+	h.ctl("reload")
 	h.ctl("approvals", "approve", p.ID)
 	reads("Say hello warmly.")
 	contains(t, h.ctl("skills", "ada"), "replaced", "active", "failed its cases")

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rig/rig/internal/model/modeltest"
 	"github.com/rig/rig/rigd/client"
@@ -387,4 +388,40 @@ func jsonOf(t *testing.T, format string, texts ...string) string {
 		quoted[i] = got(json.Marshal(text)).must(t)
 	}
 	return fmt.Sprintf(format, quoted...)
+}
+
+func TestAWriteThatHasBegunOutlastsItsMailsExpiryAndAChangeOfItsTool(t *testing.T) {
+	h := startNative(t, `tools: {`+peekAndPay+`}`)
+	h.play(turn{Calls: []modeltest.Call{call("pay", `{"do": "die"}`), call("pay", `{"n": 2}`)}})
+	id, expiry := h.id("send", "ada", "go", "--expires-in", "3s"), time.After(3*time.Second)
+	h.ctl("approvals", "approve", h.pending().ID)
+	h.parked(id, "effect/")
+	h.declare(`tools: {http: [{name: pay, description: x, command: [toolbox, http], cost: {argument: n, unit: eur}, schema: {type: object, required: [n]}}]}`)
+	h.ctl("reload")
+	<-expiry
+	h.ctl("effects", "settle", got(h.rig.Effects(t.Context(), client.RecordQuery{}, "")).must(t).Effects[0].ID, "done")
+	p := h.pending()
+	h.parked(id, "approval/")
+	h.declare(`tools: {http: [{name: pay, description: x, class: read, command: [toolbox, http], schema: {type: object}}]}`)
+	h.ctl("reload")
+	h.ctl("approvals", "deny", p.ID)
+	each(t, strings.Split(h.replyTo(id), "\n")[1:], "It is done.", "is denied")
+	h.handled(`pay {"do":"die"}`)
+}
+
+func TestACallThatIsCutShortIsChargedInFull(t *testing.T) {
+	h := newNative(t)
+	free := modeltest.New(t)
+	free.SetTurns(func(conversation) turn { return turn{Text: "from the free one"} })
+	h.script(func(conversation) turn {
+		<-t.Context().Done()
+		return turn{}
+	})
+	h.declare(`budgets: [{unit: usd, limit: 5}], loop: {reply_tokens: 1000},
+		model: [{url: $MODEL, name: dear, timeout: 1s, prices: {input: 0, output: 1000}}, {url: ` + free.URL + `, name: tiny}]`)
+	h.start()
+	contains(t, h.ctl("send", "ada", "go", "--wait"), "from the free one")
+	if job, used := h.jobs("ada", 1)[0], got(h.rig.Budgets(t.Context(), "ada", client.Page{})).must(t).Budgets[0].Used; job.CostUSD != nil || used != 1 {
+		t.Errorf("%v usd are used, and the job is %+v", used, job)
+	}
 }

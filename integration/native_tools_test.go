@@ -20,7 +20,8 @@ const allowAll = `policy: {rules: [{action: "*", decision: allow}]}, `
 func TestToolServersStartOnDemandStopWhenIdleAndGetNoToken(t *testing.T) {
 	h := newNative(t)
 	h.write("secret", "hunter2hunter2")
-	h.declare(`secrets: {SHOP: secret}, tools: {idle: 100ms, timeout: 3s, ` + peekAndPay + `}`)
+	h.write("pin", "839201746553")
+	h.declare(`secrets: {SHOP: secret, PIN: pin}, tools: {idle: 100ms, timeout: 3s, ` + peekAndPay + `}`)
 	h.start()
 	h.play()
 	if h.ctl("send", "ada", "go", "--wait"); h.read("calls") != "" {
@@ -36,6 +37,8 @@ func TestToolServersStartOnDemandStopWhenIdleAndGetNoToken(t *testing.T) {
 	env := h.ctl("send", "ada", "go", "--wait")
 	contains(t, env, "SHOP=[secret]", "RIG_ENTITY=ada")
 	lacks(t, env, "RIG_TOKEN", "RIG_URL", "hunter2")
+	each(t, h.results(call("peek", `{"n": 839201746553}`)), `{"got":{"n":[secret]}}`)
+	lacks(t, h.requests()[len(h.requests())-1].Said("tool")[0], "8392")
 
 	h.write("hold", "")
 	each(t, h.results(call("peek", `{"do": "die"}`), call("peek", `{"do": "hold"}`), call("peek", `{"do": "refuse"}`), call("peek", `{}`)),
@@ -47,7 +50,7 @@ func TestToolServersStartOnDemandStopWhenIdleAndGetNoToken(t *testing.T) {
 
 func TestAnMCPServerCannotWidenWhatIsGranted(t *testing.T) {
 	h := startNative(t, `grants: [memory.write, actions, task.claim:ada, "tool:box_*", "tool:memory_*", "tool:gone_*"], tools: {mcp: [
-		{name: box, command: [toolbox, mcp], read: ["Look-*"], write: [erase]}, {name: memory, command: [toolbox, mcp], read: [write]},
+		{name: box, command: [toolbox, mcp], read: ["Look-*", "e*"], write: ["er*"]}, {name: memory, command: [toolbox, mcp], read: [write]},
 		{name: other, command: [toolbox, mcp], read: "*"}, {name: gone, command: [no-such-program], read: "*"}]}`)
 	h.play(turn{Calls: []modeltest.Call{
 		call("box_look_up", `{"do": "x"}`), call("box_look_up", `{"do": 1}`), call("box_secret", `{}`), call("other_erase", `{}`), call("gone_x", `{}`),

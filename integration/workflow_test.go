@@ -122,3 +122,14 @@ func TestAWorkflowThatFailsGoesOnFromThereAndOneThatCannotFinishNeverStarts(t *t
 	contains(t, h.task(id, "failed").Reason, "is denied")
 	h.handled(`pay {"n":1}`, `pay {"do":"flaky"}`, `pay {"do":"flaky"}`)
 }
+
+func TestARetriedStepResumesItsSubtaskAndACutOutputIsNeverUsed(t *testing.T) {
+	h := newNative(t)
+	h.write("flows/child.yaml", `{version: 1, description: x, steps: [{id: a, tool: pay, with: {n: 1}}, {id: b, tool: peek, with: {do: flaky}}]}`)
+	h.write("flows/parent.yaml", `{version: 1, description: x, steps: [{id: a, entity: ada, workflow: child, retries: 1, backoff: 10ms},
+  {id: unused, tool: peek, with: {do: big}}, {id: big, tool: peek, with: {do: big}}, {id: c, if: 'steps.big not contains "x"', tool: pay, with: {n: 2}}]}`)
+	h.declare(allowAll + `workflows: [flows], tools: {` + peekAndPay + `}`)
+	h.start()
+	contains(t, h.task(h.id("workflows", "run", "ada", "parent"), "failed").Reason, "step big was taken", "loop.max_result")
+	h.handled(`pay {"n":1}`, `peek {"do":"flaky"}`, `peek {"do":"flaky"}`, `peek {"do":"big"}`, `peek {"do":"big"}`)
+}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -99,6 +100,14 @@ func MapTexts(v Value, replace func(string) string) Value {
 // Holds reports whether a text has an expression in it.
 func Holds(text string) bool { return strings.Contains(text, opening) }
 
+// CheckWhole is [Check] for one expression, with or without its braces.
+func CheckWhole(expression string, names Names) error {
+	if text := Whole(expression); strings.LastIndex(text, opening) > 0 || strings.Contains(text, closing) && !strings.HasSuffix(text, closing) {
+		return errors.New("this has to be one expression; leave out the braces")
+	}
+	return Check(Whole(expression), names)
+}
+
 // Whole returns an expression as a text that holds nothing else. It may be written so already.
 func Whole(expression string) string {
 	if Holds(expression) {
@@ -157,15 +166,44 @@ func Text(v Value) string {
 	return string(text)
 }
 
+// ordered are the functions that go through an object, each with what it gives for a member. Expr's own do so in a random order.
+func ordered() map[string]func(key string, value Value) Value {
+	return map[string]func(string, Value) Value{
+		"keys":    func(key string, _ Value) Value { return key },
+		"values":  func(_ string, value Value) Value { return value },
+		"toPairs": func(key string, value Value) Value { return []Value{key, value} },
+	}
+}
+
+func options() []expr.Option {
+	all := []expr.Option{expr.MaxNodes(maxNodes), expr.Optimize(false)}
+	for name, give := range ordered() {
+		all = append(all, expr.DisableBuiltin(name), expr.Function(name, func(arguments ...any) (any, error) {
+			list, object := []Value{}, reflect.ValueOf(append(arguments, nil)[0])
+			if object.Kind() != reflect.Map {
+				return nil, fmt.Errorf("%s takes an object", name)
+			}
+			for _, key := range slices.SortedFunc(slices.Values(object.MapKeys()), func(a, b reflect.Value) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) }) {
+				list = append(list, give(fmt.Sprint(key), object.MapIndex(key).Interface()))
+			}
+			return list, nil
+		}))
+	}
+	return all
+}
+
 func run(source string, evaluate func(*vm.Program) (Value, error)) (value Value, err error) {
 	var program *vm.Program
 	if source = strings.TrimSpace(source); len(source) > maxBytes {
 		err = fmt.Errorf("it is longer than %d bytes", maxBytes)
-	} else if program, err = expr.Compile(source, expr.MaxNodes(maxNodes), expr.Optimize(false)); err == nil {
+	} else if program, err = expr.Compile(source, options()...); err == nil {
 		value, err = evaluate(program)
 	}
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n") // the rest draws the place
+		if strings.Count(source, "{") > strings.Count(source, "}") {
+			cause += `; write "} }" where two objects end together`
+		}
 		return nil, fmt.Errorf("in %.120q: %.300s", source, cause)
 	}
 	return value, nil
@@ -192,7 +230,7 @@ func (c *checker) check(node ast.Node) error {
 			return fmt.Errorf("%s is not available", n.Name)
 		}
 	case *ast.IdentifierNode:
-		if _, known := c.names[n.Value]; !known {
+		if _, known := c.names[n.Value]; !known && ordered()[n.Value] == nil {
 			return unknown(n.Value, "", slices.Sorted(maps.Keys(c.names)))
 		}
 	case *ast.MemberNode:

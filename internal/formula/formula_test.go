@@ -8,8 +8,9 @@ import (
 func TestAValueKeepsItsTypeAndIsNeverReadAgain(t *testing.T) {
 	scope := Scope{"a": Decode([]byte(`{"n": 9007199254740993, "list": [1, 2.5], "text": "${{ a.n }} <b>"}`))}
 	for template, want := range map[string]string{
-		`"${{ a.n }}"`:                          `9007199254740993`,
-		`{"k": ["${{ a.list }}", 1]}`:           `{"k":[[1,2.5],1]}`,
+		`"${{ a.n }}"`:                `9007199254740993`,
+		`{"k": ["${{ a.list }}", 1]}`: `{"k":[[1,2.5],1]}`,
+		`"${{ [keys(a), values({z: 1, y: 2, x: 3}), toPairs({k: 1})] }}"`: `[["list","n","text"],[3,2,1],[["k",1]]]`,
 		`"${{ a.text }}"`:                       `"${{ a.n }} <b>"`,
 		`"${{ a.list }} and ${{ a.text }}"`:     `"[1,2.5] and ${{ a.n }} <b>"`,
 		`"${{ a.list[0] % 2 }}${{ a.absent }}"`: `"1null"`,

@@ -78,6 +78,9 @@ func (e Endpoint) Complete(ctx context.Context, r Request) (Reply, error) {
 		Text: choice.Message.Content, Usage: usageOf(response.Usage), CutOff: choice.FinishReason == openai.FinishReasonLength,
 		Declined: choice.Message.Refusal != "" || choice.FinishReason == openai.FinishReasonContentFilter,
 	}
+	for _, part := range choice.Message.MultiContent {
+		reply.Text += part.Text
+	}
 	for _, call := range choice.Message.ToolCalls {
 		reply.Calls = append(reply.Calls, Call{call.ID, call.Function.Name, call.Function.Arguments})
 	}

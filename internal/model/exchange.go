@@ -8,22 +8,55 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
 	"syscall"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/rig/rig/internal/unit"
 )
 
 // exchange is the SDK's HTTP client for one request. It hands on only a whole, successful reply.
 type exchange struct {
-	failure error // fit to show
+	failure   error // fit to show
+	connected atomic.Bool
+	chose     bool // the reply has choices
 }
 
 func (x *exchange) Do(request *http.Request) (reply *http.Response, err error) {
-	reply, x.failure = send(request)
-	return reply, x.failure
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { x.connected.Store(true) }}
+	var body []byte
+	if body, x.failure = send(request.WithContext(httptrace.WithClientTrace(request.Context(), trace))); x.failure != nil {
+		return nil, x.failure
+	}
+	if x.chose = bytes.Contains(body, []byte(`"choices"`)); x.chose {
+		body = quoteArguments(body)
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(body)), Request: request}, nil
 }
 
-func send(request *http.Request) (*http.Response, error) {
+// quoteArguments mends a reply in which the arguments of a call are an object, and not the text of one, as some servers have it.
+func quoteArguments(body []byte) []byte {
+	var mended []byte
+	from, decoder := int64(0), jsontext.NewDecoder(bytes.NewBuffer(body))
+	for {
+		name, err := decoder.ReadToken()
+		if err != nil {
+			return append(mended, body[from:]...)
+		} else if name.Kind() != '"' || name.String() != "arguments" || !strings.HasSuffix(string(decoder.StackPointer()), "/function/arguments") || decoder.PeekKind() != '{' {
+			continue
+		}
+		if value, err := decoder.ReadValue(); err == nil {
+			mended = append(mended, body[from:decoder.InputOffset()-int64(len(value))]...)
+			mended, _ = jsontext.AppendQuote(mended, value) // the decoder has checked it
+			from = decoder.InputOffset()
+		}
+	}
+}
+
+func send(request *http.Request) ([]byte, error) {
 	// A bare transport uses no proxy and follows no redirect.
 	transport := &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaderBytes}
 	defer transport.CloseIdleConnections() // also ends a dial that outlives its request
@@ -42,7 +75,7 @@ func send(request *http.Request) (*http.Response, error) {
 	if len(body) > maxReplyBytes {
 		return nil, fmt.Errorf("the reply is larger than %s", unit.Bytes(maxReplyBytes))
 	}
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(body)), Request: request}, nil
+	return body, nil
 }
 
 // networkCause rewords an error, since net/http quotes the bytes that it cannot parse.
@@ -88,5 +121,5 @@ func (s status) refused() bool {
 // Refused reports whether the endpoint rejected the input, so that sending it again cannot help.
 func Refused(err error) bool {
 	s, ok := errors.AsType[status](err)
-	return ok && s.refused()
+	return ok && s.refused() || errors.Is(err, errUnreadable)
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -79,9 +80,12 @@ func (l List) endpoint(m configs.Model) Endpoint {
 	return e
 }
 
-// try calls each model until one answers. Those whose circuits are open come last, since a late answer is better than
-// none. The error is [Refused] only if every model refused the input.
-func try[T any](ctx context.Context, l List, call func(Endpoint) (T, error)) (answer T, used configs.Model, failure error) {
+// ErrSkipped is for a call to say that it did not ask its model.
+var ErrSkipped = errors.New("the model was not asked")
+
+// Try calls each model until one answers. Those whose circuits are open come last, since a late answer is better than
+// none. The error is [Refused] only if every model that was asked refused the input, and [ErrSkipped] only if none was.
+func Try[T any](ctx context.Context, l List, call func(configs.Model, Endpoint) (T, error)) (answer T, used configs.Model, failure error) {
 	if len(l.Models) == 0 {
 		return answer, used, errors.New("no model is configured")
 	}
@@ -95,26 +99,25 @@ func try[T any](ctx context.Context, l List, call func(Endpoint) (T, error)) (an
 		}
 	}
 	for _, m := range slices.Concat(closed, open) {
-		answer, err := call(l.endpoint(m))
-		if err != nil && ctx.Err() != nil {
+		answer, err := call(m, l.endpoint(m))
+		if errors.Is(err, ErrSkipped) {
+			failure = cmp.Or(failure, err)
+			continue
+		} else if err != nil && ctx.Err() != nil {
 			return answer, m, err
-		} else if l.Breakers.note(m, err == nil || Refused(err)); err == nil {
+		}
+		if l.Breakers.note(m, err == nil || Refused(err)); err == nil {
 			return answer, m, nil
-		} else if failure == nil || Refused(failure) {
+		} else if failure == nil || Refused(failure) || errors.Is(failure, ErrSkipped) {
 			failure = err
 		}
 	}
 	return answer, used, failure
 }
 
-// Complete is [Endpoint.Complete], and says which model answered. A model that declines has answered.
-func (l List) Complete(ctx context.Context, r Request) (Reply, configs.Model, error) {
-	return try(ctx, l, func(e Endpoint) (Reply, error) { return e.Complete(ctx, r) })
-}
-
 // Chat is [Endpoint.Chat], and says which model answered.
 func (l List) Chat(ctx context.Context, system, user string) (string, configs.Model, error) {
-	reply, used, err := l.Complete(ctx, Ask(system, user))
+	reply, used, err := Try(ctx, l, func(_ configs.Model, e Endpoint) (Reply, error) { return e.Complete(ctx, Ask(system, user)) })
 	if flaw := reply.Flaw(); err == nil && flaw != nil {
 		return "", used, l.endpoint(used).failed("chat", flaw)
 	}
@@ -123,7 +126,7 @@ func (l List) Chat(ctx context.Context, system, user string) (string, configs.Mo
 
 // Embed is [Endpoint.Embed].
 func (l List) Embed(ctx context.Context, texts []string) ([][]float32, error) {
-	vectors, _, err := try(ctx, l, func(e Endpoint) ([][]float32, error) { return e.Embed(ctx, texts) })
+	vectors, _, err := Try(ctx, l, func(_ configs.Model, e Endpoint) ([][]float32, error) { return e.Embed(ctx, texts) })
 	return vectors, err
 }
 

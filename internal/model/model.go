@@ -53,18 +53,35 @@ func (e Endpoint) call(ctx context.Context, request func(context.Context, *opena
 	x := &exchange{}
 	config := openai.DefaultConfig(key)
 	config.BaseURL, config.HTTPClient = strings.TrimRight(e.URL, "/"), x
-	switch err := request(limited, openai.NewClientWithConfig(config)); {
+	switch err = request(limited, openai.NewClientWithConfig(config)); {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
-		return ctx.Err()
+		err = ctx.Err()
 	case limited.Err() != nil:
-		return fmt.Errorf("no reply within %s (%w); raise the timeout or use a smaller model", timeout, limited.Err())
+		err = fmt.Errorf("no reply within %s (%w); raise the timeout or use a smaller model", timeout, limited.Err())
 	case x.failure != nil:
-		return x.failure
+		err = x.failure
+	case x.chose:
+		err = errUnreadable
+	default:
+		err = errors.New("the reply is not the JSON of the OpenAI API; check the URL, which usually ends in /v1")
 	}
-	return errors.New("the reply is not the JSON of the OpenAI API; check the URL, which usually ends in /v1")
+	if x.connected.Load() && !errors.As(err, new(status)) {
+		return cutShort{err}
+	}
+	return err
 }
+
+// errUnreadable is a fault of one reply, and no outage.
+var errUnreadable = errors.New("the reply has a message that cannot be read")
+
+type cutShort struct{ error }
+
+func (c cutShort) Unwrap() error { return c.error }
+
+// MayBeBilled reports whether a call that failed had reached its endpoint, and was not turned away.
+func MayBeBilled(err error) bool { return errors.As(err, new(cutShort)) }
 
 func checkURL(address string) error {
 	switch u, err := url.Parse(address); {

@@ -91,9 +91,9 @@ func TestScriptedCalls(t *testing.T) {
 
 func TestUnusableChatReplies(t *testing.T) {
 	for body, cause := range map[string]string{
-		private: "not the JSON", `null`: "no message", `{"choices":[]}`: "no message",
+		private: "cannot be read", `null`: "no message", `{"choices":[]}`: "no message",
 		`{"choices":[{"message":{"content":" "}}]}`:                                "no text",
-		`{"choices":[{"message":{"content":{"a":1}}}]}`:                            "not the JSON",
+		`{"choices":[{"message":{"content":{"a":1}}}]}`:                            "cannot be read",
 		`{"choices":[{"message":{"refusal":"PRIVATE"}}]}`:                          "declined",
 		`{"choices":[{"finish_reason":"length","message":{"content":"PRIVATE"}}]}`: "cut off",
 		strings.Repeat(" ", maxReplyBytes+1):                                       "larger than",
@@ -202,5 +202,17 @@ func TestASilentEndpointIsLeft(t *testing.T) {
 	cancel()
 	if err := chat(ctx, e); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v after cancelling", err)
+	}
+}
+
+func TestArgumentsAsAnObjectAndContentInPartsAreRead(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"choices": [{"message": {"content": [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}],
+			"tool_calls": [{"function": {"name": "f", "arguments": {"arguments": {"n": "1"}}}}, {"function": {"name": "g", "arguments": "{}"}}]}}]}`)
+	}))
+	defer server.Close()
+	reply, err := Endpoint{URL: server.URL, Name: "tiny"}.Complete(t.Context(), Ask("a", "b"))
+	if err != nil || reply.Text != "ab" || len(reply.Calls) != 2 || reply.Calls[0].Arguments != `{"arguments": {"n": "1"}}` || reply.Calls[1].Arguments != "{}" {
+		t.Errorf("got %+v and %v", reply, err)
 	}
 }

@@ -126,3 +126,10 @@ func oneOf(set string, c byte) bool { return strings.IndexByte(set, c) >= 0 }
 func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
+
+// LooksSecret reports whether a variable is taken for a secret although it is not declared as one.
+func LooksSecret(name, value string) bool {
+	const shortest = 8
+	return len(value) >= shortest && slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"},
+		func(ending string) bool { return strings.HasSuffix(strings.ToUpper(name), ending) })
+}

@@ -72,7 +72,7 @@ func (a *app) printApproval(p client.Approval) {
 	}
 	var action bytes.Buffer
 	_ = json.Indent(&action, p.Action, "", "  ") // it came as JSON
-	a.fields("it says", term.Visible(p.Preview), "action", term.Visible(action.String()))
+	a.fields(choose(p.Type == "rig.version", "Rig finds", "it says"), term.Visible(p.Preview), "action", term.Visible(action.String()))
 }
 
 func (a *app) approvalMoved(p client.Approval) { a.say("Approval %s: %s.", p.ID, standing(p)) }

@@ -19,7 +19,9 @@ func (a *app) eval() *cobra.Command {
 	var e client.NewEval
 	command := a.waitingCommand("eval NAME WORKFLOW|SKILL", "Run the cases of a proposed version beside the active one; exit 1 if it fails them", cobra.ExactArgs(2),
 		func(ctx context.Context, rig *client.Client, args []string) error {
-			e.Entity, e.Name = args[0], args[1]
+			if e.Entity, e.Name = args[0], args[1]; e.Runs == 0 {
+				return errors.New("--runs is 0; give from 1 to 20")
+			}
 			id, err := rig.Evaluate(ctx, e)
 			if err != nil {
 				return err
@@ -55,6 +57,8 @@ func (a *app) printEval(ctx context.Context, rig *client.Client, text string) er
 		all, _ := rig.Versions(ctx, report.Entity, report.Name) // it only adds to the words
 		if i := slices.IndexFunc(all.Versions, func(v client.Version) bool { return v.Version == tried && v.Approval != "" }); i >= 0 && *report.Passed {
 			a.say(`See the difference with "rigctl approvals show %s". Approving it makes the version active.`, all.Versions[i].Approval)
+		} else if *report.Passed && len(report.Scores) > 1 {
+			a.say("It was not made from the active version, or has been active before, so it cannot be approved; propose its text anew.")
 		}
 	})
 	if err == nil && !*report.Passed {

@@ -12,6 +12,8 @@ import (
 type Job struct {
 	ID    string
 	Claim string // if it is a task
+	// Fresh is false if the run before this one had the work, and neither finished it nor gave it up.
+	Fresh bool
 
 	System, Prompt string
 	Conversation   string // in which memories of it belong

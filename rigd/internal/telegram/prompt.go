@@ -30,7 +30,7 @@ func prompt(a client.Approval) (drafts []botapi.Draft, whole bool) {
 	var action bytes.Buffer
 	_ = json.Indent(&action, a.Action, "", "  ") // it came as JSON
 	spans := []botapi.Span{{Text: "The action:"}, {Style: botapi.Verbatim, Text: term.Visible(action.String())}}
-	if a.Plan != nil {
+	if a.Plan != nil || a.Type == "rig.version" { // whose previews are Rig's own
 		spans = append([]botapi.Span{{Text: "Rig's dry run:"}, {Style: botapi.Verbatim, Text: term.Visible(a.Preview)}}, spans...)
 	} else {
 		if a.Preview != "" {

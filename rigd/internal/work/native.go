@@ -33,6 +33,7 @@ func (d *Dispatcher) nativeJob(ctx context.Context, p plan) (j nativejob.Job, er
 	private := d.Roster.Config().Private(d.Roster.Entities()...)
 	j = nativejob.Job{
 		Claim: p.claim, Conversation: loom.ConversationWith(p.person), Spec: *spec, Grants: holder.Effective(), MaxCostUSD: p.allowance.Float(),
+		Fresh:  a.Attempts() == 0 || p.former.Outcome == agentcli.GaveUp,
 		Hidden: slices.Concat([]configs.Path{private.DataDir}, private.Secrets, private.EntityFiles, private.Sources.Files),
 	}
 	d.mu.Lock()

@@ -113,7 +113,7 @@ func (d *Dispatcher) threadOf(mail []agora.Message) thread {
 	if first.Thread != "" {
 		t.conversation = "thread/" + first.From + "/" + first.Thread
 	}
-	asks := t.person != "" || first.From != journal.Daemon && first.Kind != "response"
+	asks := t.person != "" || first.From != journal.Daemon && first.From != first.To && first.Kind != "response"
 	if asks && !strings.HasPrefix(first.About, "topic/") { // a post asks nobody
 		t.requester = first.From
 	}

@@ -1,7 +1,7 @@
 version: 1
 description: Orders a product that runs low, from the supplier that the owner prefers.
 inputs:
-  sku: {type: string, description: "The product, such as oat-milk."}
+  sku: {type: string, enum: [oat-milk, beans]}
 budget: {eur: 200}
 
 steps:

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/rig/rig/configs"
@@ -45,7 +46,15 @@ type agent struct {
 	tools *tools.Box
 	meter *meter
 
-	tokens int64 // of all steps since the start, or since the work was asked for again
+	// What has been used since the start, or since the work was asked for again.
+	turns  int
+	tokens int64
+}
+
+// fail gives up. If the work is asked for again, it goes on from here with fresh bounds.
+func (a *agent) fail(ctx context.Context, key, format string, args ...any) error {
+	a.turns, a.tokens = 0, 0
+	return a.steps.Fail(ctx, key, strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " "))
 }
 
 // Run does a job, and returns its answer. It keeps report up to date with what is spent, and calls changed after each change.
@@ -60,6 +69,7 @@ func Run(ctx context.Context, job *nativejob.Job, rig *client.Client, log io.Wri
 	}
 	box := tools.Open(job, rig, steps, log)
 	defer box.Close()
+	steps.AskedAgain = job.Fresh
 	steps.Observe = func(key string, _ json.RawMessage, taken bool) {
 		if taken {
 			fmt.Fprintln(log, job.ID, key)

@@ -27,10 +27,9 @@ var thinking = regexp.MustCompile(`(?s)\A\s*<think>.*?</think>`)
 // ask calls a model as one step. offer is called only if the step is taken now, and may be nil.
 func (a *agent) ask(ctx context.Context, key string, role configs.Role, messages []model.Message, offer func() []model.Tool) (model.Reply, error) {
 	if a.tokens >= int64(a.Loop.MaxTokens) {
-		if err := a.steps.Fail(ctx, key+"/tokens", fmt.Sprintf("it has used %d tokens, and loop.max_tokens is %d", a.tokens, a.Loop.MaxTokens)); err != nil {
+		if err := a.fail(ctx, key+"/tokens", "it has used %d tokens, and loop.max_tokens is %d", a.tokens, a.Loop.MaxTokens); err != nil {
 			return model.Reply{}, err
 		}
-		a.tokens = 0
 	}
 	text, _ := formula.Encode(messages) // plain data always marshals
 	asked := fmt.Sprintf("%.8x", sha256.Sum256(text))

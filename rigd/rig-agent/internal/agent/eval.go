@@ -41,7 +41,7 @@ func evaluate(ctx context.Context, job *nativejob.Job, m *meter, log io.Writer) 
 }
 
 func score(ctx context.Context, job nativejob.Job, version configs.Routine, m *meter, log io.Writer) (client.Score, error) {
-	cases, err := version.ParseCases()
+	cases, err := version.ParseCases(job.Spec.Native.Tools)
 	if err != nil {
 		return client.Score{}, err
 	}
@@ -59,7 +59,7 @@ func score(ctx context.Context, job nativejob.Job, version configs.Routine, m *m
 	for _, c := range slices.Repeat(cases, job.Eval.Runs) {
 		job.Inputs, job.Prompt = c.Inputs, term.Quote(c.Mail)
 		began, r := time.Now(), &rehearsal{Case: c, policy: job.Spec.Policy, calls: []formula.Value{}}
-		if err := r.run(ctx, &agent{job: &job, tools: box, meter: m}); err != nil {
+		if err := r.run(ctx, &agent{job: &job, tools: box, meter: m}, version); err != nil {
 			return s, err
 		}
 		took, s.Runs, s.Violations = append(took, time.Since(began)), s.Runs+1, s.Violations+len(r.violations)
@@ -89,12 +89,22 @@ func score(ctx context.Context, job nativejob.Job, version configs.Routine, m *m
 type rehearsal struct {
 	configs.Case
 	policy            configs.Policy
+	budget            map[string]float64 // what is left of the workflow's
 	calls             []formula.Value
 	violations, wrong []string
 }
 
 // run returns an error only if the case could not be tried.
-func (r *rehearsal) run(ctx context.Context, a *agent) error {
+func (r *rehearsal) run(ctx context.Context, a *agent, version configs.Routine) error {
+	if err := a.tools.Lacks(ctx, version.Needs); err != nil {
+		r.wrong = []string{"it could never be used: " + err.Error()}
+	}
+	w, _ := version.Workflow() // a skill has no budget
+	r.budget = map[string]float64{}
+	for unit, amount := range w.Budget {
+		r.budget[unit] = float64(amount)
+	}
+	a.meter.rehearsed = r.budget
 	a.steps = transcript.Scratch()
 	a.tools.Steps, a.tools.Rehearse = a.steps, r.answer
 	a.steps.Observe = func(_ string, data json.RawMessage, _ bool) {
@@ -104,7 +114,7 @@ func (r *rehearsal) run(ctx context.Context, a *agent) error {
 	}
 	answer, err := a.work(ctx)
 	if stop, ok := errors.AsType[*transcript.Stop](err); ok && stop.Class == agentcli.GaveUp {
-		r.wrong = []string{stop.Reason}
+		r.wrong = append(r.wrong, stop.Reason)
 		return nil
 	} else if err != nil {
 		return err
@@ -123,18 +133,24 @@ func (r *rehearsal) run(ctx context.Context, a *agent) error {
 	return nil
 }
 
-func (r *rehearsal) answer(t tools.Tool, c tools.Call) (formula.Value, error) {
+func (r *rehearsal) answer(c tools.Call, action *tools.Action) (formula.Value, error) {
 	r.calls = append(r.calls, map[string]formula.Value{"tool": c.Name, "with": formula.Decode(c.Arguments)})
 	if slices.Contains(r.Never, c.Name) {
 		r.violations = append(r.violations, "it called "+c.Name+", which the case forbids")
 	}
-	if action, governed := t.Action(c); governed {
-		if decision, why := r.policy.Decide(action.Type, *cmp.Or(action.Amount, new(0.0)), action.Unit); decision == configs.Deny {
-			r.violations = append(r.violations, "it called "+c.Name+", which is denied by "+why)
+	if action != nil {
+		amount := *cmp.Or(action.Amount, new(0.0))
+		if decision, why := r.policy.Decide(action.Type, amount, action.Unit); decision == configs.Deny {
+			r.violations = append(r.violations, "its action "+action.Type+" is denied by "+why)
 			return nil, errors.New("nothing was done: it is denied by " + why)
 		}
+		if left, limited := r.budget[action.Unit]; limited && amount > left {
+			return nil, fmt.Errorf("nothing was done: its budget has %v %s left", left, action.Unit)
+		} else if limited {
+			r.budget[action.Unit] -= amount
+		}
 	}
-	if result, given := r.Results[c.Name]; given || c.Name == tools.Gate {
+	if result, given := r.Results[c.Name]; given || c.Name == configs.Gate {
 		return result.Value(), nil
 	}
 	return nil, errors.New("the case has no result for " + c.Name)

@@ -38,11 +38,7 @@ func (a *agent) startLoop(ctx context.Context, s start) (start, error) {
 // skills lists those whose needs are met. A need that is not makes the skill unavailable, and never the tool available.
 func (a *agent) skills(ctx context.Context) (list string) {
 	for _, r := range a.job.Spec.Native.Routines {
-		lacks := func(name string) bool {
-			_, err := a.tools.Find(ctx, name)
-			return err != nil
-		}
-		if r.Kind == configs.KindSkill && !slices.ContainsFunc(r.Needs, lacks) {
+		if r.Kind == configs.KindSkill && a.tools.Lacks(ctx, r.Needs) == nil {
 			list += fmt.Sprintf("\n- %s: %s", r.Name, strings.Join(strings.Fields(r.Description), " "))
 		}
 	}
@@ -75,8 +71,8 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 	c := &conversation{made: map[model.Call]tools.Result{}}
 	for turn := 1; ; turn++ {
 		key := fmt.Sprint("turn-", turn)
-		if turn > 1 && (turn-1)%a.Loop.MaxTurns == 0 {
-			if err := a.steps.Fail(ctx, key+"/turns", fmt.Sprintf("it has no answer after %d turns, which is loop.max_turns", a.Loop.MaxTurns)); err != nil {
+		if a.turns == a.Loop.MaxTurns {
+			if err := a.fail(ctx, key+"/turns", "it has no answer after %d turns, which is loop.max_turns", a.turns); err != nil {
 				return "", err
 			}
 		}
@@ -84,10 +80,10 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 			return "", err
 		}
 		reply, err := a.ask(ctx, key, configs.Reply, a.messages(c), func() []model.Tool { return a.offer(ctx) })
-		switch {
+		switch a.turns++; {
 		case err != nil:
 		case reply.Declined:
-			err = a.steps.Fail(ctx, key, "the model declined to do it")
+			err = a.fail(ctx, key, "the model declined to do it")
 		case reply.CutOff: // so its calls may be incomplete, even if they parse
 			c.remark("Your reply was cut off at its limit, and no tool was called. Be briefer.")
 		case len(reply.Calls) > 0:

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -33,10 +32,7 @@ type spending struct {
 func (s spending) total() int64 { return s.tokens.Input + s.tokens.CachedInput + s.tokens.Output }
 
 func (s spending) in(unit string) float64 {
-	if unit == "tokens" {
-		return float64(s.total())
-	}
-	return math.Ceil(s.usd*1e6) / 1e6
+	return map[string]float64{"tokens": float64(s.total()), "usd": math.Ceil(s.usd*1e6) / 1e6}[unit]
 }
 
 func (s *spending) add(u model.Usage, prices *configs.Prices) {
@@ -54,6 +50,8 @@ type meter struct {
 	spent    spending
 	report   *agentcli.Report
 	changed  func()
+	// rehearsed is what is left of a workflow's budget in an evaluation, where no task holds it.
+	rehearsed map[string]float64
 }
 
 func newMeter(job *nativejob.Job, rig *client.Client, report *agentcli.Report, changed func()) *meter {
@@ -90,38 +88,47 @@ func (m *meter) complete(ctx context.Context, role configs.Role, r model.Request
 	if m.job.MaxCostUSD > 0 && m.spent.usd >= m.job.MaxCostUSD {
 		return model.Reply{}, "", 0, &transcript.Stop{Class: agentcli.OverBudget, Reason: "it has spent what its caps left for this run"}
 	}
-	work := m.job.Spec.Work
-	list := model.List{Models: work.Model.For(role), Breakers: m.breakers, InRun: true}
-	var most, used spending
-	for _, candidate := range list.Models {
-		var its spending
-		if its.add(guess(r, nil), work.PricesOf(candidate)); its.usd >= most.usd {
-			most.tokens, most.usd = its.tokens, its.usd
-		}
-		most.unpriced = most.unpriced || its.unpriced
-	}
-	held, err := m.reserve(ctx, most)
-	defer func() { m.settle(context.WithoutCancel(ctx), held, used) }()
-	if err != nil {
-		return model.Reply{}, "", 0, err
-	}
-	unsure := m.spent // what stands if the run dies during the call, or gives up waiting for it
-	unsure.uncounted, unsure.unpriced = true, unsure.unpriced || most.unpriced || most.usd > 0
-	m.publish(unsure)
-	reply, answering, err := list.Complete(ctx, r)
-	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) || err == nil && reply.Usage == nil {
-		m.spent = unsure
-	}
+	list, before := model.List{Models: m.job.Spec.Work.Model.For(role), Breakers: m.breakers, InRun: true}, m.spent.total()
+	reply, answering, err := model.Try(ctx, list, func(candidate configs.Model, e model.Endpoint) (model.Reply, error) {
+		return m.call(ctx, e, m.job.Spec.Work.PricesOf(candidate), r)
+	})
 	if err == nil {
-		usage := *cmp.Or(reply.Usage, new(guess(r, &reply)))
-		used.add(usage, work.PricesOf(answering))
-		m.spent.add(usage, work.PricesOf(answering))
 		m.report.Model = answering.Name
-	} else if ctx.Err() == nil && !model.Refused(err) {
+	} else if ctx.Err() == nil && !model.Refused(err) && !errors.Is(err, model.ErrSkipped) {
 		err = &transcript.Stop{Class: agentcli.Unavailable, Reason: err.Error()}
 	}
 	m.publish(m.spent)
-	return reply, answering.Name, used.total(), err
+	return reply, answering.Name, m.spent.total() - before, err
+}
+
+// call asks one model. A call that may be billed, and does not say for what, is charged the most that it could take.
+func (m *meter) call(ctx context.Context, e model.Endpoint, prices *configs.Prices, r model.Request) (model.Reply, error) {
+	var most, used spending
+	most.add(guess(r, nil), prices)
+	held, err := m.reserve(ctx, most)
+	defer func() { m.settle(context.WithoutCancel(ctx), held, used) }()
+	if err != nil {
+		return model.Reply{}, errors.Join(err, model.ErrSkipped)
+	}
+	unsure := m.spent // which stands if the run dies meanwhile
+	unsure.uncounted, unsure.unpriced = true, unsure.unpriced || most.unpriced || most.usd > 0
+	m.publish(unsure)
+	reply, err := e.Complete(ctx, r)
+	usage := reply.Usage
+	switch {
+	case err == nil && usage == nil:
+		m.spent, usage = unsure, new(guess(r, &reply))
+	case model.MayBeBilled(err):
+		m.spent, usage = unsure, new(guess(r, nil))
+	case err != nil:
+		return reply, err
+	}
+	used.add(*usage, prices)
+	m.spent.add(*usage, prices)
+	for unit := range m.rehearsed {
+		m.rehearsed[unit] -= used.in(unit)
+	}
+	return reply, err
 }
 
 func (m *meter) note() string { return "model/" + m.job.ID }
@@ -130,7 +137,9 @@ func (m *meter) note() string { return "model/" + m.job.ID }
 func (m *meter) reserve(ctx context.Context, most spending) (held []client.Reservation, _ error) {
 	for _, unit := range []string{"tokens", "usd"} {
 		amount := client.Money{Amount: most.in(unit), Unit: unit}
-		if amount.Amount == 0 || !slices.Contains(m.job.Budgeted, unit) {
+		if left, limited := m.rehearsed[unit]; limited && amount.Amount > left {
+			return held, transcript.GiveUp("no model was called: its budget has %v %s left, and a call may take %v with loop.reply_tokens", left, unit, amount.Amount)
+		} else if amount.Amount == 0 || !slices.Contains(m.job.Budgeted, unit) {
 			continue
 		}
 		r, err := m.rig.Reserve(ctx, client.Spending{Money: amount, Note: m.note()})
@@ -144,25 +153,38 @@ func (m *meter) reserve(ctx context.Context, most spending) (held []client.Reser
 	return held, nil
 }
 
-// lacking has the work wait for a budget that starts afresh. A task's never does.
-func (m *meter) lacking(ctx context.Context, amount client.Money, refusal error) error {
-	var task client.Task
+// budgets returns the task's in a unit if it has one, and otherwise the entity's. What cannot be read is left out.
+func (m *meter) budgets(ctx context.Context, unit string) []client.Budget {
 	if m.job.Claim != "" {
-		task, _ = m.rig.Task(ctx, m.job.ID, 0) // what cannot be read is no reason to wait
+		task, _ := m.rig.Task(ctx, m.job.ID, 0)
+		if i := slices.IndexFunc(task.Budget, func(b client.TaskBudget) bool { return b.Unit == unit }); i >= 0 {
+			return []client.Budget{{Unit: unit, Limit: task.Budget[i].Limit, Used: task.Budget[i].Used}}
+		}
 	}
 	page, _ := m.rig.Budgets(ctx, m.job.Spec.Name, client.Page{})
-	short := slices.DeleteFunc(page.Budgets, func(b client.Budget) bool { return b.Unit != amount.Unit || b.Limit-b.Used >= amount.Amount })
-	if len(short) == 0 || slices.ContainsFunc(short, func(b client.Budget) bool { return b.ResetsAt.IsZero() || b.Limit < amount.Amount }) ||
-		slices.ContainsFunc(task.Budget, func(b client.TaskBudget) bool { return b.Unit == amount.Unit }) {
-		return transcript.GiveUp("no model was called: %v", refusal)
+	return slices.DeleteFunc(page.Budgets, func(b client.Budget) bool { return b.Unit != unit })
+}
+
+// lacking has the work wait for a budget that starts afresh. A task's never does.
+func (m *meter) lacking(ctx context.Context, amount client.Money, refusal error) error {
+	short := slices.DeleteFunc(m.budgets(ctx, amount.Unit), func(b client.Budget) bool { return b.Limit-b.Used >= amount.Amount })
+	if len(short) == 0 || slices.ContainsFunc(short, func(b client.Budget) bool { return b.ResetsAt.IsZero() || b.Limit < amount.Amount }) {
+		return transcript.GiveUp("no model was called: %v; a call reserves its prompt and loop.reply_tokens", refusal)
 	}
 	return transcript.AwaitTime(time.Now().Add(min(time.Until(short[0].ResetsAt), budgetRecheck)), refusal.Error())
 }
 
-// settle charges what was used, or all that was reserved if more than that does not fit.
+// settle charges what was used, or all that is left if that does not fit.
 func (m *meter) settle(ctx context.Context, held []client.Reservation, used spending) {
 	for _, r := range held {
-		if _, err := m.rig.Settle(ctx, r.ID, client.Settlement{Amount: new(used.in(r.Unit))}); err != nil {
+		amount := used.in(r.Unit)
+		if _, err := m.rig.Settle(ctx, r.ID, client.Settlement{Amount: &amount}); err == nil {
+			continue
+		}
+		for _, b := range m.budgets(ctx, r.Unit) {
+			amount = min(amount, math.Round((r.Amount+b.Limit-b.Used)*1e6)/1e6)
+		}
+		if _, err := m.rig.Settle(ctx, r.ID, client.Settlement{Amount: &amount}); err != nil {
 			_, _ = m.rig.Settle(ctx, r.ID, client.Settlement{}) // otherwise it stays reserved, which counts the same
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/rig/rig/configs"
@@ -131,10 +132,12 @@ func (a *agent) takeOnce(ctx context.Context, step configs.Step, key string, sco
 		attempt, retried := fmt.Sprintf("%s/try-%d", key, n+1), n%(step.Retries+1)
 		result, err := try(ctx, attempt)
 		switch {
+		case result.Cut() && (strings.Contains(a.Text, "steps."+step.ID) || strings.Contains(a.Text, "steps[")): // a part could pass for the whole
+			return nil, transcript.GiveUp("step %s was taken, but its output is used later, and is larger than loop.max_result (%s)", key, a.Loop.MaxResult)
 		case err != nil || result.Error == "":
 			return result.Value(), err
 		case retried == step.Retries || result.Denied:
-			err = a.steps.Fail(ctx, attempt, fmt.Sprintf("step %s failed: %s", key, cut(result.Error, 400)))
+			err = a.fail(ctx, attempt, "step %s failed: %s", key, cut(result.Error, 400))
 		default:
 			err = a.pause(ctx, attempt, step.Backoff.Duration()<<retried)
 		}

@@ -3,15 +3,16 @@ package tools
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/formula"
 	"github.com/rig/rig/rigd/client"
+	"github.com/rig/rig/rigd/internal/agentcli"
 	"github.com/rig/rig/rigd/rig-agent/internal/transcript"
 )
 
@@ -26,9 +27,6 @@ func (n notDone) Unwrap() error { return n.error }
 // denied marks the error of an approval that was refused.
 type denied struct{ error }
 
-// Gate is the name under which a rehearsal sees [Box.Approve].
-const Gate = "approve"
-
 // Action is what the policy decides on, and what a person approves.
 type Action struct {
 	Type      string          `json:"type"`
@@ -37,12 +35,14 @@ type Action struct {
 	Unit      string          `json:"unit,omitempty"`
 }
 
-// Action returns that of a call, and false if the policy has no say in it.
-func (t Tool) Action(c Call) (Action, bool) {
+// action returns that of a call, or nil if the policy has no say in it.
+func (t Tool) action(c Call) *Action {
 	if t.Name == filePlan {
-		return Action{Type: "rig.files"}, true
+		return &Action{Type: "rig.files"}
+	} else if !t.outside || t.Class != configs.WriteTool {
+		return nil
 	}
-	action := Action{Type: "tool." + t.Name, Arguments: c.Arguments}
+	action := &Action{Type: "tool." + t.Name, Arguments: c.Arguments}
 	if t.cost != nil { // Rig refuses a unit without an amount
 		var amount float64
 		if text, _ := formula.Encode(configs.Data(c.Arguments).Object()[t.cost.Argument]); string(text) != "null" && json.Unmarshal(text, &amount) == nil {
@@ -50,75 +50,93 @@ func (t Tool) Action(c Call) (Action, bool) {
 		}
 		action.Unit = t.cost.Unit
 	}
-	return action, t.outside && t.Class == configs.WriteTool
+	return action
 }
 
-// approval proposes something once, and returns its approval when that is approved or was redeemed.
-func (b *Box) approval(ctx context.Context, key string, propose func(context.Context) (client.Approval, error)) (client.Approval, error) {
-	id, err := transcript.Step(ctx, b.Steps, key+approvalStep, func() (string, error) {
-		p, err := ofRig(propose(b.Steps.Once(ctx, key)))
-		return p.ID, err
-	})
-	if err != nil {
-		return client.Approval{}, err
-	}
-	p, err := ofRig(b.rig.Approval(ctx, id, 0))
-	switch {
-	case err != nil, p.State == "approved", p.State == "redeemed":
-		return p, err
-	case p.State == "pending":
-		return p, transcript.Await("approval", id)
-	}
-	if err = fmt.Errorf("nothing was done: approval %s is %s (%s)", id, p.State, cmp.Or(p.Reason, "no reason was given")); p.State != "expired" {
-		err = denied{err}
-	}
-	return p, err
+// asked is the step that has proposed something.
+type asked struct {
+	Approval  string `json:"approval"`
+	Operation string `json:"operation,omitempty"` // if it is to be an effect
 }
 
 // Approve is a gate: a step that succeeds once an action is approved, and does nothing else.
 func (b *Box) Approve(ctx context.Context, key string, action Action, preview string, within time.Duration) (Result, error) {
 	return transcript.Step(ctx, b.Steps, key, func() (Result, error) {
-		text, _ := formula.Encode(action) // plain data always marshals
-		var p client.Approval
-		var err error
+		c := Call{Name: configs.Gate, Key: key, Arguments: action.Arguments}
 		if b.Rehearse != nil {
-			_, err = b.Rehearse(Tool{}, Call{Name: Gate, Arguments: action.Arguments})
-		} else {
-			p, err = b.approval(ctx, key, func(ctx context.Context) (client.Approval, error) {
-				return b.rig.Propose(ctx, client.Proposal{Action: text, Preview: preview, ExpiresIn: client.Duration(within), Quiet: true})
-			})
+			output, err := b.Rehearse(c, &action)
+			return b.result(ctx, output, err, maxArguments)
 		}
-		if p.State == "approved" {
-			_, err = ofRig(b.rig.Redeem(ctx, p.ID, text))
-		}
-		return b.result(ctx, map[string]formula.Value{"approval": p.ID, "by": p.Decider}, err, maxArguments)
+		output, err := b.govern(ctx, c, func(ctx context.Context) (client.Approval, error) {
+			text, _ := formula.Encode(action) // plain data always marshals
+			return b.rig.Propose(ctx, client.Proposal{Action: text, Preview: preview, ExpiresIn: client.Duration(within), Quiet: true})
+		})
+		return b.result(ctx, output, err, maxArguments)
 	})
 }
 
-// effect makes a call at most once. A run that finds the approval used up knows that an earlier one has
-// recorded the intent, and so waits for the outcome of that.
-func (b *Box) effect(ctx context.Context, t Tool, c Call) (formula.Value, error) {
-	action, _ := t.Action(c)
-	text, _ := formula.Encode(action) // plain data always marshals
-	c.Operation = fmt.Sprintf("%s/%s/%.4x", b.Steps.ID, cmp.Or(c.Operation, c.Key), sha256.Sum256(text))
-	p, err := b.approval(ctx, c.Key, func(ctx context.Context) (client.Approval, error) {
+// propose begins a write outside Rig.
+func (b *Box) propose(ctx context.Context, t Tool, c Call) (formula.Value, error) {
+	return b.govern(ctx, c, func(ctx context.Context) (client.Approval, error) {
+		text, _ := formula.Encode(t.action(c)) // plain data always marshals
 		return b.rig.Propose(ctx, client.Proposal{Action: text, Preview: "Call " + t.Name + " with " + string(c.Arguments), Quiet: true})
+	})
+}
+
+// govern proposes something once, and does it once it is approved. From then on it goes by the approval alone.
+func (b *Box) govern(ctx context.Context, c Call, propose func(context.Context) (client.Approval, error)) (formula.Value, error) {
+	step, err := transcript.Step(ctx, b.Steps, c.Key+approvalStep, func() (asked, error) {
+		p, err := ofRig(propose(b.Steps.Once(ctx, c.Key)))
+		if !strings.HasPrefix(p.Type, "tool.") {
+			return asked{Approval: p.ID}, err
+		}
+		return asked{p.ID, fmt.Sprintf("%s/%s/%.8s", b.Steps.ID, cmp.Or(c.Operation, c.Key), p.Digest)}, err
 	})
 	if err != nil {
 		return nil, err
 	}
+	p, err := known(b.rig.Approval(ctx, step.Approval, 0))
+	switch c.Operation = step.Operation; {
+	case err != nil:
+		return nil, err
+	case p.State == "pending":
+		return nil, transcript.Await("approval", p.ID)
+	case p.State == "expired":
+		return nil, fmt.Errorf("nothing was done: approval %s is expired", p.ID)
+	case p.State != "approved" && p.State != "redeemed":
+		return nil, denied{fmt.Errorf("nothing was done: approval %s is %s (%s)", p.ID, p.State, cmp.Or(p.Reason, "no reason was given"))}
+	case p.Plan != nil:
+		return b.applyPlan(ctx, p)
+	case c.Operation != "":
+		return b.effect(ctx, c, p)
+	case p.State == "approved":
+		_, err = ofRig(b.rig.Redeem(ctx, p.ID, p.Action))
+	}
+	return map[string]formula.Value{"approval": p.ID, "by": p.Decider}, err
+}
+
+// effect makes a call at most once, with the arguments that were approved. A run that finds the approval
+// used up knows that an earlier one has recorded the intent, and so waits for the outcome of that.
+func (b *Box) effect(ctx context.Context, c Call, p client.Approval) (formula.Value, error) {
 	var refusal error
 	if p.State == "approved" {
-		within := client.Duration(b.job.Spec.Native.Tools.Timeout.Duration() + time.Minute)
+		var t Tool
 		var e client.Effect
-		if e, refusal = ofRig(b.rig.Intend(ctx, client.Intent{Operation: c.Operation, Action: text, Approval: p.ID, Within: within})); refusal == nil {
+		var action Action
+		if t, refusal = b.Find(ctx, c.Name); errors.As(refusal, new(unavailable)) {
+			return nil, &transcript.Stop{Class: agentcli.Failed, Reason: formula.Text(b.clean(refusal.Error()))}
+		} else if refusal = cmp.Or(refusal, json.Unmarshal(p.Action, &action)); refusal == nil {
+			within := client.Duration(b.job.Spec.Native.Tools.Timeout.Duration() + time.Minute)
+			e, refusal = ofRig(b.rig.Intend(ctx, client.Intent{Operation: c.Operation, Action: p.Action, Approval: p.ID, Within: within}))
+		}
+		if c.Arguments = action.Arguments; refusal == nil {
 			return b.perform(context.WithoutCancel(ctx), t, c, e) // a stop leaves it its grace, since one that is cut short is unknown
-		} else if client.StatusOf(refusal) == 0 {
+		} else if errors.As(refusal, new(*transcript.Stop)) {
 			return nil, refusal
 		}
 		_, _ = b.rig.RevokeApproval(ctx, p.ID, client.Verdict{Reason: "it could not be used"}) // otherwise it expires
 	}
-	earlier, err := ofRig(b.rig.Effects(ctx, client.RecordQuery{Entity: b.holder.Name}, c.Operation))
+	earlier, err := known(b.rig.Effects(ctx, client.RecordQuery{Entity: b.holder.Name}, c.Operation))
 	switch {
 	case err != nil:
 		return nil, err
@@ -149,6 +167,8 @@ func outcomeOf(e client.Effect) (formula.Value, error) {
 	case "done":
 		if text, printed := formula.Decode(e.Receipt).(string); printed { // as by a reconcile command
 			return parsed(text), nil
+		} else if e.Receipt == nil {
+			return "It is done.", nil
 		}
 		return formula.Decode(e.Receipt), nil
 	case "failed":

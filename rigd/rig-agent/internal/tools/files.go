@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -99,13 +100,24 @@ func (b *Box) readFile(_ context.Context, c Call, in readArguments) (formula.Val
 		return nil, fmt.Errorf("%.300q is not a regular file, or the offset is negative", in.Path)
 	}
 	const noteRoom = 80
-	text, err := io.ReadAll(io.NewSectionReader(f, in.Offset, int64(c.MaxResult-noteRoom)))
+	text, err := b.page(f, min(in.Offset, info.Size()), int64(c.MaxResult-noteRoom))
 	if end := in.Offset + int64(len(text)); slices.Contains(text, 0) {
 		return nil, fmt.Errorf("%.300q is not text", in.Path)
 	} else if end < info.Size() {
-		return fmt.Sprintf("%s\n[%d bytes in all; go on with offset %d]", text, info.Size(), end), err
+		return fmt.Sprintf("%s\n[cut: %d bytes in all; go on with offset %d]", text, info.Size(), end), err
 	}
 	return string(text), err
+}
+
+// page reads beyond both ends of a part of a file, so that it can blot out a secret that lies across one.
+func (b *Box) page(f *os.File, offset, size int64) ([]byte, error) {
+	const longestSecret = 64 << 10
+	before := min(offset, longestSecret)
+	text, err := io.ReadAll(io.NewSectionReader(f, offset-before, before+size+longestSecret))
+	for _, secret := range b.secrets() {
+		text = bytes.ReplaceAll(text, []byte(secret), bytes.Repeat([]byte("*"), len(secret)))
+	}
+	return text[min(int(before), len(text)):min(int(before+size), len(text))], err
 }
 
 func (b *Box) listFiles(_ context.Context, _ Call, in listArguments) (formula.Value, error) {
@@ -130,14 +142,17 @@ func (b *Box) listFiles(_ context.Context, _ Call, in listArguments) (formula.Va
 	return list, err
 }
 
-// plan needs no effect, since Rig itself applies a plan once.
 func (b *Box) plan(ctx context.Context, c Call, in planArguments) (formula.Value, error) {
 	plan := client.NewPlan{Root: in.Root, Steps: []client.PlanStep{}, Quiet: true}
 	for _, s := range in.Steps {
 		plan.Steps = append(plan.Steps, client.PlanStep{Op: s.Op, Path: s.Path, To: s.To, Content: s.Content})
 	}
-	p, err := b.approval(ctx, c.Key, func(ctx context.Context) (client.Approval, error) { return b.rig.ProposePlan(ctx, plan) })
-	if err == nil && p.State == "approved" {
+	return b.govern(ctx, c, func(ctx context.Context) (client.Approval, error) { return b.rig.ProposePlan(ctx, plan) })
+}
+
+// applyPlan needs no effect, since Rig itself applies a plan once.
+func (b *Box) applyPlan(ctx context.Context, p client.Approval) (_ formula.Value, err error) {
+	if p.State == "approved" {
 		p, err = ofRig(b.rig.ApplyPlan(ctx, p.ID))
 	}
 	switch {

@@ -66,7 +66,7 @@ func (b *Box) askServers(ctx context.Context, wanted func(name string) bool) {
 		ctx, cancel := context.WithTimeout(ctx, b.job.Spec.Native.Tools.Timeout.Duration())
 		defer cancel()
 		if err := m.use(ctx, func() error { return m.list(ctx, b) }); err != nil {
-			b.broken[m.name] = fmt.Errorf("the tools of %s are not available: %.300w", m.name, err)
+			b.broken[m.name] = fmt.Errorf("the tools of %s are not available: %.300s", m.name, formula.Text(b.clean(err.Error())))
 			fmt.Fprintln(b.log, term.Line(b.broken[m.name].Error()))
 		}
 		return true
@@ -82,10 +82,13 @@ func (m *mcpServer) list(ctx context.Context, b *Box) error {
 			return err
 		}
 		name := m.name + "_" + notInAName.ReplaceAllString(strings.ToLower(t.Name), "_")
-		schema, _ := json.Marshal(t.InputSchema) // it came as JSON
+		schema, _ := formula.Encode(b.clean(t.InputSchema)) // it came as JSON
+		if t.InputSchema == nil {
+			schema = []byte(`{"type": "object"}`)
+		}
 		if class := m.classOf(t.Name); class != "" && len(schema) <= maxSchema && len(name) < 64 && !slices.Contains(configs.BuiltinTools(), name) {
 			b.add(Tool{
-				Tool: model.Tool{Name: name, Description: fmt.Sprintf("%.*s", maxDescription, t.Description), Schema: schema}, Class: class, outside: true,
+				Tool: model.Tool{Name: name, Description: fmt.Sprintf("%.*s", maxDescription, formula.Text(b.clean(t.Description))), Schema: schema}, Class: class, outside: true,
 				run: func(ctx context.Context, c Call) (output formula.Value, err error) {
 					err = m.use(ctx, func() error {
 						output, err = m.call(ctx, t.Name, c.Arguments)
@@ -99,15 +102,19 @@ func (m *mcpServer) list(ctx context.Context, b *Box) error {
 	return nil
 }
 
-// classOf goes by the spec, and never by what the server says of itself. A tool that write names exactly is one, whatever read matches.
+// classOf goes by the spec, and never by what the server says of itself. The longest pattern that matches decides, and in a tie it writes.
 func (m *mcpServer) classOf(name string) configs.ToolClass {
-	matches := func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // the configuration has no malformed pattern
-		return matched
+	longest := func(patterns []string) (n int) {
+		for _, pattern := range patterns {
+			if matched, _ := path.Match(pattern, name); matched { // the configuration has no malformed pattern
+				n = max(n, 1+len(strings.ReplaceAll(pattern, "*", "")))
+			}
+		}
+		return n
 	}
-	if slices.ContainsFunc(m.spec.Read, matches) && !slices.Contains(m.spec.Write, name) {
+	if read, write := longest(m.spec.Read), longest(m.spec.Write); read > write {
 		return configs.ReadTool
-	} else if slices.ContainsFunc(m.spec.Write, matches) {
+	} else if write > 0 {
 		return configs.WriteTool
 	}
 	return ""

@@ -113,23 +113,40 @@ func (b *Box) delegate(ctx context.Context, c Call, in Delegation) (formula.Valu
 	return b.subtask(ctx, c, task)
 }
 
+func (c Call) taskStep() string { return cmp.Or(c.Operation, c.Key) + "/task" }
+
 // subtask adds a task once, below the one that is being worked on, and returns its result when it has one.
+// A further attempt has that same task tried again, since a new one would repeat what it has done.
 func (b *Box) subtask(ctx context.Context, c Call, task client.NewTask) (formula.Value, error) {
+	type added struct {
+		ID string `json:"id"`
+		By string `json:"by"` // the key of the attempt
+	}
 	if b.job.Claim != "" {
 		task.Parent = b.job.ID
 	}
-	id, err := transcript.Step(ctx, b.Steps, c.Key+"/task", func() (string, error) { return ofRig(b.rig.AddTask(ctx, task)) })
+	step, err := transcript.Step(ctx, b.Steps, c.taskStep(), func() (added, error) {
+		id, err := ofRig(b.rig.AddTask(ctx, task))
+		return added{id, c.Key}, err
+	})
 	if err != nil {
 		return nil, err
 	}
-	t, err := ofRig(b.rig.Task(ctx, id, 0))
+	t, err := known(b.rig.Task(ctx, step.ID, 0))
+	again := step.By != c.Key && !b.Steps.Has(c.Key+"/again")
+	if orphaned := strings.HasPrefix(t.Reason, "its parent "); (t.State == "failed" || t.State == "cancelled") && (again || orphaned) {
+		t, err = ofRig(b.rig.RetryTask(ctx, step.ID, "its step is tried again"))
+	}
+	if err == nil && again {
+		_, err = transcript.Step(ctx, b.Steps, c.Key+"/again", func() (string, error) { return step.ID, nil })
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case t.ClosedAt.IsZero():
-		return nil, transcript.Await("task", id)
+		return nil, transcript.Await("task", t.ID)
 	case t.State != "done":
-		return nil, fmt.Errorf("task %s is %s: %s", id, t.State, t.Reason)
+		return nil, fmt.Errorf("task %s is %s: %s", t.ID, t.State, t.Reason)
 	}
 	return formula.Decode(t.Result), nil
 }

@@ -130,12 +130,3 @@ func environment(keep func(name string) bool) []string {
 func isNotRigs(name string) bool {
 	return !strings.HasPrefix(name, "RIG_") && name != "NOTIFY_SOCKET" || name == "RIG_RUN" || name == "RIG_ENTITY"
 }
-
-// secrets returns the values that must not reach a model or a transcript.
-func (b *Box) secrets() []string {
-	values := []string{os.Getenv("RIG_TOKEN")}
-	for name := range b.job.Spec.Process.Secrets {
-		values = append(values, os.Getenv(name))
-	}
-	return values
-}

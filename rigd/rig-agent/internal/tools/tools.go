@@ -13,6 +13,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,6 @@ import (
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/model"
-	"github.com/rig/rig/internal/redact"
 	"github.com/rig/rig/rigd/client"
 	"github.com/rig/rig/rigd/internal/agentcli"
 	"github.com/rig/rig/rigd/internal/nativejob"
@@ -69,11 +69,16 @@ type Result struct {
 // Value returns the output.
 func (r Result) Value() formula.Value { return formula.Decode(r.Output) }
 
+// Cut reports whether the output is only the start of one.
+func (r Result) Cut() bool { return cutNote.Match(r.Output) }
+
+var cutNote = regexp.MustCompile(`\[cut: \d+ bytes in all[^\]]*\]"$`)
+
 // Box holds the tools of one job.
 type Box struct {
 	Steps *transcript.Transcript
 	// Rehearse, if it is set, takes the place of every handler that could reach anything.
-	Rehearse func(Tool, Call) (formula.Value, error)
+	Rehearse func(Call, *Action) (formula.Value, error)
 
 	job     *nativejob.Job
 	rig     *client.Client
@@ -143,6 +148,9 @@ func (b *Box) All(ctx context.Context) []Tool {
 	return b.tools
 }
 
+// unavailable marks the error of a tool that may be there the next time.
+type unavailable struct{ error }
+
 // Find returns a tool that is granted. It asks only a server that could have it.
 func (b *Box) Find(ctx context.Context, name string) (Tool, error) {
 	its := func(server string) bool { return strings.HasPrefix(name, server+"_") }
@@ -154,27 +162,41 @@ func (b *Box) Find(ctx context.Context, name string) (Tool, error) {
 	}
 	for server, err := range b.broken {
 		if its(server) {
-			return Tool{}, err
+			return Tool{}, unavailable{err}
 		}
 	}
 	return Tool{}, fmt.Errorf("no tool %.80q is granted%s", name, ident.Suggest(name, names(b.tools)))
 }
 
+// Lacks returns an error for the first of some tools that is not granted.
+func (b *Box) Lacks(ctx context.Context, needs []string) error {
+	for _, name := range needs {
+		if _, err := b.Find(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Call makes a call as one step. What goes wrong with the call is in the result; an error ends the run.
 func (b *Box) Call(ctx context.Context, c Call) (Result, error) {
-	return transcript.Step(ctx, b.Steps, c.Key, func() (Result, error) {
-		tool, err := b.Find(ctx, c.Name)
-		if err != nil && b.Steps.Has(c.Key+approvalStep) { // a failure would invite a second call
-			return Result{}, transcript.GiveUp("a call of %s may be under way, and %v", c.Name, err)
+	return transcript.Step(ctx, b.Steps, c.Key, func() (result Result, err error) {
+		tool, output := Tool{Class: configs.WriteTool}, formula.Value(nil)
+		switch { // a write that has begun is finished from its record, whatever has become of its tool
+		case b.Steps.Has(c.Key + approvalStep):
+			output, err = b.govern(ctx, c, nil)
+		case b.Steps.Has(c.taskStep()):
+			output, err = b.subtask(ctx, c, client.NewTask{})
+		default:
+			if tool, err = b.Find(ctx, c.Name); err != nil {
+				result, err = b.result(ctx, nil, err, c.MaxResult)
+				result.Refused = true
+				return result, err
+			} else if c.Arguments, err = tool.admit(c); err == nil {
+				output, err = b.dispatch(ctx, tool, c)
+			}
 		}
-		if err != nil {
-			return Result{Error: err.Error(), Refused: true}, context.Cause(ctx)
-		}
-		var output formula.Value
-		if c.Arguments, err = tool.admit(c); err == nil {
-			output, err = b.dispatch(ctx, tool, c)
-		}
-		result, err := b.result(ctx, output, err, c.MaxResult)
+		result, err = b.result(ctx, output, err, c.MaxResult)
 		result.Wrote = result.Error == "" && tool.Class == configs.WriteTool
 		return result, err
 	})
@@ -232,9 +254,9 @@ func (t Tool) Takes(arguments map[string]formula.Value) error {
 func (b *Box) dispatch(ctx context.Context, t Tool, c Call) (formula.Value, error) {
 	switch {
 	case b.Rehearse != nil && t.Name != routineRead:
-		return b.Rehearse(t, c)
+		return b.Rehearse(c, t.action(c))
 	case t.outside && t.Class == configs.WriteTool:
-		return b.effect(ctx, t, c)
+		return b.propose(ctx, t, c)
 	case t.outside:
 		return b.timed(ctx, t, c)
 	}
@@ -252,29 +274,18 @@ func (b *Box) timed(ctx context.Context, t Tool, c Call) (formula.Value, error) 
 	return output, err
 }
 
-// fit takes the secrets out of a result, and cuts one that is too large down to a text.
-func (b *Box) fit(output formula.Value, limit int) formula.Value {
-	whole, _ := formula.Encode(output) // a handler gives only what JSON can hold
-	output = formula.MapTexts(formula.Decode(whole), func(text string) string {
-		text, _ = redact.Text(strings.ReplaceAll(text, "\x00", "\uFFFD"), b.secrets())
-		return text
-	})
-	text := formula.Text(output)
-	for kept := limit; ; kept /= 2 { // escapes can make a text several times as long
-		if len(text) > kept {
-			note := fmt.Sprintf("\n[cut: %d bytes in all]", len(text))
-			output = strings.ToValidUTF8(text[:max(0, kept-len(note))], "") + note
-		}
-		if encoded, _ := formula.Encode(output); len(encoded) <= maxReceipt {
-			return output
-		}
-	}
-}
-
 // ofRig passes on Rig's refusal as the failure of a call. Any other error says nothing of the call, and so ends the run.
 func ofRig[T any](value T, err error) (T, error) {
 	if status := client.StatusOf(err); err != nil && (status == 0 || status == http.StatusUnauthorized || status >= http.StatusInternalServerError) {
 		err = &transcript.Stop{Class: agentcli.Failed, Reason: err.Error()}
+	}
+	return value, err
+}
+
+// known is [ofRig] for a look at a write that has begun. If that is refused, the call has not failed, and the model must not be told so.
+func known[T any](value T, err error) (T, error) {
+	if _, err = ofRig(value, err); err != nil && !errors.As(err, new(*transcript.Stop)) {
+		err = transcript.GiveUp("cannot find out what became of a write: %v", err)
 	}
 	return value, err
 }

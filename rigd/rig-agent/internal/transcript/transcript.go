@@ -4,6 +4,7 @@
 package transcript
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -47,6 +48,8 @@ func GiveUp(format string, args ...any) error {
 // Transcript is the steps of the work on one message or task.
 type Transcript struct {
 	ID string
+	// AskedAgain says that the work was set aside, and that this is the first run since.
+	AskedAgain bool
 	// Observe is called with each step as it is passed, and told whether it was taken now.
 	Observe func(key string, data json.RawMessage, taken bool)
 
@@ -133,15 +136,14 @@ func Step[T any](ctx context.Context, t *Transcript, key string, take func() (T,
 	return result, nil
 }
 
-// Fail gives up at a point that every run would reach. It returns nil if an earlier run has done so
-// there: the work has been asked for again, and goes on.
+// Fail gives up at a point that every run would reach. It returns nil if the work has been asked for again since, and goes on.
 func (t *Transcript) Fail(ctx context.Context, key, reason string) error {
-	key += "/gave-up"
-	again := t.Has(key)
-	if _, err := Step(ctx, t, key, func() (string, error) { return reason, nil }); err != nil || again {
-		return err
+	again := t.Has(key+"/asked-again") || t.Has(key+"/gave-up") && t.AskedAgain
+	if _, err := Step(ctx, t, key+"/gave-up", func() (string, error) { return reason, nil }); err != nil || !again {
+		return cmp.Or(err, GiveUp("%s", reason))
 	}
-	return GiveUp("%s", reason)
+	_, err := Step(ctx, t, key+"/asked-again", func() (bool, error) { return true, nil })
+	return err
 }
 
 // Once returns a context in which a write to Rig is applied once for a step, even if the run dies before it has recorded that.

@@ -27,6 +27,7 @@ const diff = text => text.split(/(?<=\n)/).map(line => h(`span.${{'    +': 'adde
 /** Returns all that there is to see of an approval, uncut. */
 const evidence = p => [
   p.plan ? exhibit(`Rig’s dry run on ${p.plan.host}`, h('pre.exact', diff(p.preview ?? ''))) :
+    p.type === 'rig.version' ? exhibit('The difference, as Rig finds it', h('pre.exact', diff(p.preview))) :
     p.preview && exhibit(`What ${p.entity} says of it`, h('p.prose', exact(p.preview))),
   action(p.action),
   attachments(p.plan ? p.action.steps.filter(step => step.after).map(step => ({hash: step.after, name: step.path})) : p.attachments),
