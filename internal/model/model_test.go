@@ -91,7 +91,7 @@ func TestScriptedCalls(t *testing.T) {
 
 func TestUnusableChatReplies(t *testing.T) {
 	for body, cause := range map[string]string{
-		private: "cannot be read", `null`: "no message", `{"choices":[]}`: "no message",
+		private: "not the JSON", `null`: "no message", `{"choices":[]}`: "no message",
 		`{"choices":[{"message":{"content":" "}}]}`:                                "no text",
 		`{"choices":[{"message":{"content":{"a":1}}}]}`:                            "cannot be read",
 		`{"choices":[{"message":{"refusal":"PRIVATE"}}]}`:                          "declined",
