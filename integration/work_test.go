@@ -149,7 +149,7 @@ func TestOtherMachinesAreServedOverTLSAndNeedAToken(t *testing.T) {
 	h.start()
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(h.read("cert.pem")))
-	remote := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "example.com"}}}
+	remote := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	for token, want := range map[string]int{"": 401, h.token(client.NewToken{Role: "watcher", Name: "prometheus"}).Token: 200} {
 		request := got(http.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprintf("https://%s:27443/metrics", h.ip), nil)).must(t)
 		request.Header.Set("Authorization", "Bearer "+token)
