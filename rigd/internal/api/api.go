@@ -95,7 +95,7 @@ type API struct {
 
 // New returns the API, with its metrics registered.
 func New(s Services) *API {
-	a := &API{Services: s, mux: http.NewServeMux(), heavy: make(chan struct{}, maxHeavy)}
+	a := &API{Services: s, mux: http.NewServeMux(), gate: gate{byToken: map[string]*visits{}}, heavy: make(chan struct{}, maxHeavy)}
 	a.huma = humago.New(a.mux, document())
 	a.routeEntities()
 	a.routeJobs()

@@ -1,20 +1,27 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/rigd/internal/conns"
 	"github.com/rig/rig/rigd/internal/fleet"
 )
 
-// maxInFlight bounds the requests that one token has under way, long polls
-// included, so that one caller cannot crowd out the others.
-const maxInFlight = 256
+// Limits on the requests that one token has under way, long polls included, so that one caller cannot crowd out the others.
+const (
+	maxInFlight      = 256
+	maxBytesInFlight = 16 << 20 // of their bodies
+)
 
 // caller is who a request is from.
 type caller struct {
@@ -27,6 +34,8 @@ type caller struct {
 	session   bool   // the token is a session of the console; see console.go
 	forwarded bool   // by another host; see forward.go
 	key       string // the request's Idempotency-Key
+
+	turns *semaphore.Weighted // of the token; see turns.go
 }
 
 // lease names the lease under which the caller runs, or is empty.
@@ -71,8 +80,15 @@ func (a *API) identify(hash string) (c caller, err error) {
 // also ends the long polls and streams that were opened with it.
 type gate struct {
 	mu      sync.Mutex
-	byToken map[string]map[*visit]struct{}
+	byToken map[string]*visits
 	closed  error
+}
+
+// visits are the requests of one token.
+type visits struct {
+	all   map[*visit]struct{}
+	bytes int64
+	turns *semaphore.Weighted
 }
 
 type visit struct {
@@ -80,36 +96,52 @@ type visit struct {
 	end    context.CancelCauseFunc
 }
 
+// bodyBytes is the most of a request's body that is held at once.
+func bodyBytes(r *http.Request) int64 {
+	if r.ContentLength < 0 {
+		return maxBytesInFlight / maxInFlight // so that a client that sends every body in chunks has all its places
+	}
+	return min(r.ContentLength, maxBody)
+}
+
+// room refuses a request that would put the token over its limits.
+func (t *visits) room(bytes int64) error {
+	if len(t.all) >= maxInFlight {
+		return fault.Busy.Errorf("this token has %d requests under way, which is the limit; retry when some are done", maxInFlight)
+	} else if t.bytes+bytes > maxBytesInFlight {
+		return fault.Busy.Errorf("this token has 16MiB of bodies under way, which is the limit; retry when some are done")
+	}
+	return nil
+}
+
 // admit returns the context of a request by the token with this hash, and a function to call when it is over.
-func (a *API) admit(ctx context.Context, hash string) (context.Context, func(), error) {
-	g := &a.gate
+func (a *API) admit(r *http.Request, hash string) (context.Context, func(), error) {
+	g, bytes := &a.gate, bodyBytes(r)
 	g.mu.Lock() // held across identify, so that no revocation falls between that and the entry below
 	defer g.mu.Unlock()
+	token := g.byToken[hash]
+	if token == nil {
+		token = &visits{all: map[*visit]struct{}{}, turns: semaphore.NewWeighted(turnsPerToken)}
+	}
 	c, err := a.identify(hash)
-	switch {
-	case g.closed != nil:
-		return nil, nil, g.closed
-	case err != nil:
+	if err = cmp.Or(g.closed, err, token.room(bytes)); err != nil {
 		return nil, nil, err
-	case len(g.byToken[hash]) >= maxInFlight:
-		return nil, nil, fault.Busy.Errorf("this token has %d requests under way, which is the limit; retry when some are done", maxInFlight)
-	case g.byToken == nil:
-		g.byToken = map[string]map[*visit]struct{}{}
 	}
-	if g.byToken[hash] == nil {
-		g.byToken[hash] = map[*visit]struct{}{}
-	}
-	ctx, end := context.WithCancelCause(context.WithValue(ctx, callerKey{}, c))
-	v, stopExpiry := &visit{c.Holder, end}, func() bool { return false }
-	if g.byToken[hash][v] = struct{}{}; !c.expires.IsZero() {
+	c.turns = token.turns
+	ctx, end := context.WithCancelCause(context.WithValue(r.Context(), callerKey{}, c))
+	v, release, stopExpiry := &visit{c.Holder, end}, conns.Hold(ctx), func() bool { return false }
+	g.byToken[hash], token.all[v], token.bytes = token, struct{}{}, token.bytes+bytes
+	if !c.expires.IsZero() {
 		stopExpiry = time.AfterFunc(time.Until(c.expires), func() { end(fault.Unauthenticated.Errorf("this token has just expired")) }).Stop
 	}
 	return ctx, func() {
+		release()
 		stopExpiry()
 		end(nil)
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		if delete(g.byToken[hash], v); len(g.byToken[hash]) == 0 {
+		token.bytes -= bytes
+		if delete(token.all, v); len(token.all) == 0 {
 			delete(g.byToken, hash)
 		}
 	}, nil
@@ -119,9 +151,9 @@ func (a *API) admit(ctx context.Context, hash string) (context.Context, func(), 
 func (a *API) Recheck() {
 	a.gate.mu.Lock()
 	defer a.gate.mu.Unlock()
-	for hash, visits := range a.gate.byToken {
+	for hash, token := range a.gate.byToken {
 		c, err := a.identify(hash)
-		for v := range visits {
+		for v := range token.all {
 			if err != nil {
 				v.end(err)
 			} else if c.Lost(v.holder) {
@@ -136,8 +168,8 @@ func (a *API) Close() {
 	a.gate.mu.Lock()
 	defer a.gate.mu.Unlock()
 	a.gate.closed = fault.Unavailable.Errorf("rigd is stopping; retry with the same key")
-	for _, visits := range a.gate.byToken {
-		for v := range visits {
+	for _, token := range a.gate.byToken {
+		for v := range token.all {
 			v.end(a.gate.closed)
 		}
 	}

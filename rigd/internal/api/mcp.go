@@ -5,6 +5,7 @@ import (
 
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/identity"
+	"github.com/rig/rig/rigd/internal/conns"
 	"github.com/rig/rig/rigd/internal/mcp"
 )
 
@@ -17,7 +18,10 @@ func (a *API) routeMCP() {
 		token, message, err := a.readMCP(w, r)
 		if err != nil {
 			a.problem(r.Context(), err).write(w)
-		} else if err := server.Serve(w, r, token, message); err != nil {
+			return
+		}
+		defer conns.Hold(r.Context())()
+		if err := server.Serve(w, r, token, message); err != nil {
 			a.problem(r.Context(), fault.Unavailable.Errorf("%w", err)).write(w)
 		}
 	})
@@ -32,7 +36,7 @@ func (a *API) readMCP(w http.ResponseWriter, r *http.Request) (token string, mes
 	if token, err = bearer(r); err != nil {
 		return "", nil, err
 	}
-	_, leave, err := a.admit(r.Context(), identity.Hash(token))
+	_, leave, err := a.admit(r, identity.Hash(token))
 	if err != nil {
 		return "", nil, err
 	}

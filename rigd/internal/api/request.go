@@ -43,7 +43,11 @@ const (
 func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTimeout))
+	control := http.NewResponseController(w)
+	_ = control.SetWriteDeadline(time.Now().Add(replyTimeout))
+	if r.ContentLength != 0 { // net/http waits even for the body of a request that is refused
+		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+	}
 	if _, pattern := a.mux.Handler(r); pattern == "" {
 		a.noRoute(w, r)
 		return
@@ -58,7 +62,7 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 		a.problem(r.Context(), err).write(w)
 		return
 	}
-	ctx, leave, err := a.admit(r.Context(), identity.Hash(token))
+	ctx, leave, err := a.admit(r, identity.Hash(token))
 	if err != nil {
 		a.problem(r.Context(), err).write(w)
 		return
@@ -80,6 +84,12 @@ func (a *API) dispatch(ctx context.Context, w http.ResponseWriter, r *http.Reque
 		a.problem(r.Context(), err).write(w)
 		return
 	}
+	done, err := takeTurn(ctx, r)
+	if err != nil {
+		a.problem(ctx, err).write(w)
+		return
+	}
+	defer done()
 	a.mux.ServeHTTP(w, r.WithContext(ctx))
 }
 
@@ -193,7 +203,7 @@ func readBytes(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		return nil, tooLarge
 	}
 	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // also of a call from another host
 	text, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
 	switch {
 	case err != nil:

@@ -16,11 +16,11 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/net/netutil"
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/sock"
 	"github.com/rig/rig/rigd/internal/api"
+	"github.com/rig/rig/rigd/internal/conns"
 )
 
 const (
@@ -63,7 +63,7 @@ func (l *listeners) openTCP(ctx context.Context, key, address string, secure *tl
 	if err != nil {
 		return fmt.Errorf("cannot serve the API: %w; stop what holds that address, or change %s", err, key)
 	}
-	if listener = netutil.LimitListener(listener, maxConnections); secure != nil {
+	if listener = conns.Limit(listener, maxConnections); secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
 	l.all = append(l.all, listener)
@@ -80,7 +80,7 @@ func (l *listeners) openSocket(ctx context.Context) error {
 		if unix, ok := listener.(*net.UnixListener); ok {
 			unix.SetUnlinkOnClose(false) // the address stands for the path only during this call
 		}
-		l.all = append(l.all, netutil.LimitListener(listener, maxConnections))
+		l.all = append(l.all, conns.Limit(listener, maxConnections))
 		return os.Chmod(l.socket, 0o600)
 	})
 }
@@ -119,7 +119,7 @@ func (l *listeners) close() {
 func (l *listeners) serve(handler *api.API, log zerolog.Logger) (stop func()) {
 	server := &http.Server{
 		Handler: handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
-		ErrorLog: stdlog.New(serverLog{log}, "", 0),
+		ConnContext: conns.Context, ErrorLog: stdlog.New(serverLog{log}, "", 0),
 	}
 	var serving sync.WaitGroup
 	for _, listener := range l.all {

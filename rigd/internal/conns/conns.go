@@ -1,0 +1,116 @@
+// Package conns bounds a listener's connections, without letting those that do nothing keep others out.
+//
+// A connection is spare unless a request on it is held. At the limit, a new connection takes the place of
+// the one that has been spare for longest. So idle connections, slow headers and callers without a token
+// cost bounded memory and delay nobody.
+package conns
+
+import (
+	"container/list"
+	"context"
+	"crypto/tls"
+	"net"
+	"sync"
+)
+
+// Limit returns a listener with at most limit connections. While all of them are held, it closes new ones.
+func Limit(l net.Listener, limit int) net.Listener { return &listener{Listener: l, limit: limit} }
+
+type listener struct {
+	net.Listener
+	limit int
+
+	mu    sync.Mutex // also guards the fields of each conn
+	open  int
+	spare list.List // of *conn, oldest first
+}
+
+type conn struct {
+	net.Conn
+	of     *listener
+	place  *list.Element // among the spare ones; nil if it is not
+	holds  int
+	closed bool
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	for {
+		raw, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		c := &conn{Conn: raw, of: l}
+		evicted := l.add(c)
+		if evicted != nil {
+			_ = evicted.Conn.Close() // its reader will find out
+		}
+		if evicted != c {
+			return c, nil
+		}
+	}
+}
+
+// add returns the connection that has to go, if there is one.
+func (l *listener) add(c *conn) *conn {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c.place = l.spare.PushBack(c)
+	if l.open++; l.open <= l.limit {
+		return nil
+	}
+	oldest, _ := l.spare.Front().Value.(*conn)
+	oldest.drop()
+	return oldest
+}
+
+func (c *conn) Close() error {
+	c.of.mu.Lock()
+	c.drop()
+	c.of.mu.Unlock()
+	return c.Conn.Close()
+}
+
+func (c *conn) drop() {
+	if !c.closed {
+		c.closed = true
+		c.of.open--
+		c.file()
+	}
+}
+
+func (c *conn) hold(change int) {
+	c.of.mu.Lock()
+	defer c.of.mu.Unlock()
+	c.holds += change
+	c.file()
+}
+
+// file puts the connection among the spare ones, or takes it out.
+func (c *conn) file() {
+	if spare := c.holds == 0 && !c.closed; spare && c.place == nil {
+		c.place = c.of.spare.PushBack(c)
+	} else if !spare && c.place != nil {
+		c.of.spare.Remove(c.place)
+		c.place = nil
+	}
+}
+
+type connKey struct{}
+
+// Context is the ConnContext of a server whose handlers call [Hold].
+func Context(ctx context.Context, c net.Conn) context.Context {
+	if secure, ok := c.(*tls.Conn); ok {
+		c = secure.NetConn()
+	}
+	return context.WithValue(ctx, connKey{}, c)
+}
+
+// Hold keeps the connection of a request open until release is called.
+func Hold(ctx context.Context) (release func()) {
+	c, ok := ctx.Value(connKey{}).(*conn)
+	if !ok { // the request was made within the process
+		return func() {}
+	}
+	c.hold(1)
+	return func() { c.hold(-1) }
+}
