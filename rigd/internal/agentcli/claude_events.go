@@ -107,7 +107,7 @@ func (c *claude) event(line []byte) bool {
 
 // plausible drops a time in some other unit, which could hold an account for ever.
 func plausible(retryAt time.Time) time.Time {
-	if retryAt.Unix() <= 0 || time.Until(retryAt) > 366*24*time.Hour {
+	if retryAt.Unix() <= 0 || retryAt.Unix() > time.Now().AddDate(1, 0, 1).Unix() { // as seconds, since a time this far off can wrap
 		return time.Time{}
 	}
 	return retryAt
