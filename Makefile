@@ -20,7 +20,7 @@ VERSION := $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || 
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -X github.com/rig/rig/internal/release.stamp=$(VERSION)'
 
-.PHONY: build install uninstall dist demo demo-fleet test test-fleet test-agents test-dist generate lint clean
+.PHONY: build install uninstall dist demo demo-fleet test test-fleet test-agents test-dist soak bench generate lint clean
 
 build:
 	$(BUILD) -o $(BIN)/ $(PACKAGES)
@@ -82,6 +82,17 @@ test-agents:
 # Unpacks what "make dist" has made, and takes the package from installation to purge in a scratch root.
 test-dist: dist
 	RIG_TEST_DIST=$(abspath $(DIST)) $(GO) test -count=1 -run '^TestDist' ./integration
+
+# Three hosts under seeded faults; see docs/soak.md. BREAK=fencing or BREAK=deduplication has to make it fail.
+SEED ?= 1
+FOR ?= 10m
+soak:
+	RIG_SOAK_SEED=$(SEED) RIG_SOAK_FOR=$(FOR) RIG_SOAK_BREAK=$(BREAK) $(GO) test -count=1 -v -timeout 0 -run '^TestSoak$$' ./integration
+
+# Rig beside its peers; see docs/performance.md. ONLY is a pattern for some parts, and LOCOMO a file on which to score recall.
+bench: build
+	$(GO) run ./integration/bench -bin $(BIN) -only '$(ONLY)'
+	$(if $(LOCOMO),RIG_LOCOMO='$(abspath $(LOCOMO))' $(GO) test -run xxx -bench LoCoMo -benchtime 1x ./loom)
 
 # Rewrites the files that are made from code: the configuration's schema, the OpenAPI document and the units.
 generate:

@@ -1,7 +1,9 @@
 package integration
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"strconv"
@@ -19,22 +21,28 @@ func inNamespaces(t *testing.T, kinds uintptr) bool {
 	if os.Getenv("RIG_TEST_INSIDE") == t.Name() {
 		return true
 	}
-	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
+	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v", "-test.timeout=0")
 	again.Env = append(os.Environ(), "RIG_TEST_INSIDE="+t.Name(), "RIG_TEST_BIN="+bin)
 	again.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWUSER | kinds, Pdeathsig: syscall.SIGKILL,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
-	out, err := again.CombinedOutput()
+	var output bytes.Buffer
+	if again.Stdout = &output; testing.Verbose() { // so that a long one can be followed
+		again.Stdout = io.MultiWriter(&output, os.Stderr)
+	}
+	again.Stderr = again.Stdout
+	err, out := again.Run(), output.String()
+	if testing.Verbose() {
+		out = "" // it has been shown
+	}
 	switch {
 	case err != nil && !errors.As(err, new(*exec.ExitError)):
 		t.Skipf("this user cannot make namespaces here: %v", err)
 	case err != nil:
 		t.Errorf("%v:\n%s", err, out)
-	case !strings.Contains(string(out), "--- PASS: "+t.Name()):
+	case !strings.Contains(output.String(), "--- PASS: "+t.Name()):
 		t.Skipf("%s", out)
-	default:
-		t.Logf("%s", out)
 	}
 	return false
 }

@@ -182,7 +182,7 @@ func (h *host) end(s syscall.Signal) {
 // processes returns the living processes of this host's runs, which are known by its URL.
 func (h *host) processes() (found []proc.Process) {
 	for _, p := range proc.All() {
-		if !p.Dead() && p.HasEnv("RIG_URL="+h.url) {
+		if !p.Dead() && (p.HasEnv("RIG_URL="+h.url) || p.Name == "toolbox" && p.HasEnv("HOME="+h.dir)) { // a tool is not told it
 			found = append(found, p)
 		}
 	}

@@ -49,7 +49,7 @@ func build() (err error) {
 			}
 		}
 	}
-	for _, targets := range [][]string{append(flags, "../rigd", "../rigd/rig-agent"), {"../ops/rigctl", "../ops/rig-demo", "../entities/rig-keeper", "./internal/puppet", "./internal/supplier", "./internal/toolbox"}} {
+	for _, targets := range [][]string{append(flags, "../rigd", "../rigd/rig-agent"), {"../ops/rigctl", "../ops/rig-demo", "../entities/rig-keeper", "./internal/puppet", "./internal/supplier", "./internal/toolbox", "./internal/drudge"}} {
 		if out, err := exec.Command("go", append([]string{"build", "-o", bin + "/"}, targets...)...).CombinedOutput(); err != nil {
 			return fmt.Errorf("cannot build %s: %w\n%s", targets, err, out)
 		}

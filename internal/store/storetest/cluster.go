@@ -79,7 +79,7 @@ func StartCluster(binary string, size int) (*Cluster, error) {
 		err = errors.Join(err, n.Start())
 	}
 	if err == nil {
-		_, err = c.await("Leader")
+		_, err = c.Find("Leader")
 	}
 	if err != nil {
 		c.Stop()
@@ -104,14 +104,15 @@ func (c *Cluster) Follower(t testing.TB) *Node { return c.must(t, "Follower") }
 
 func (c *Cluster) must(t testing.TB, role string) *Node {
 	t.Helper()
-	n, err := c.await(role)
+	n, err := c.Find(role)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return n
 }
 
-func (c *Cluster) await(role string) (*Node, error) {
+// Find waits for a node that is a "Leader" or a "Follower".
+func (c *Cluster) Find(role string) (*Node, error) {
 	for deadline := time.Now().Add(electionWait); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		for _, n := range c.Nodes {
 			if n.role() == role {

@@ -1,0 +1,163 @@
+// Command drudge is an agent of the soak. It writes all that Rig has acknowledged to it in the file
+// $RECORDS/log, a line each: the time, its entity, instance and run, what happened, and to what.
+//
+//	drudge steady|writer|reader|rover|spender   a service
+//	drudge clerk                                one job
+//	drudge find URL                             a reconcile command
+//
+// A service does its work until $RECORDS/quiet appears. It falls ill as the file $RECORDS/ENTITY.order says.
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rig/rig/rigd/client"
+)
+
+const pace = 500 * time.Millisecond
+
+type drudge struct {
+	*client.Client
+	dir, entity, run string
+	log              *os.File
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+func main() {
+	if os.Args[1] == "find" {
+		find(os.Args[2])
+	}
+	d := &drudge{Client: must(client.FromEnv()), dir: os.Getenv("RECORDS"), entity: os.Getenv("RIG_ENTITY"), run: os.Getenv("RIG_RUN")}
+	d.log, d.Patience = must(os.OpenFile(d.dir+"/log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)), time.Minute
+	if os.Args[1] == "clerk" {
+		d.note("got", strings.Join(strings.Fields(string(must(io.ReadAll(os.Stdin)))), "-"), os.Getenv("RIG_MESSAGE"))
+		return
+	}
+	d.settleIn()
+	go d.live()
+	work := map[string]func(context.Context, string){"steady": func(context.Context, string) {}, "writer": d.write, "reader": d.read, "rover": d.rove, "spender": d.spend}[os.Args[1]]
+	for n := 0; ; n++ {
+		if _, err := os.Stat(d.dir + "/quiet"); err != nil || os.Args[1] == "reader" {
+			work(context.Background(), fmt.Sprint(d.run, "-", n))
+		}
+		time.Sleep(pace/2 + rand.N(pace))
+	}
+}
+
+func (d *drudge) note(what string, about ...any) {
+	must(fmt.Fprintln(d.log, append([]any{time.Now().UnixMilli(), d.entity, os.Getenv("RIG_INSTANCE"), d.run, what}, about...)...))
+}
+
+// settleIn takes the instance's lock, and shares it with a child that detaches. So the next run finds
+// it taken if this one, or anything that it started, is still there.
+func (d *drudge) settleIn() {
+	lock := must(os.OpenFile(d.dir+"/"+d.entity+"-"+os.Getenv("RIG_INSTANCE")+".lock", os.O_WRONLY|os.O_CREATE, 0o666))
+	if d.note("started"); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		d.note("overlap")
+	}
+	child := exec.Command("sh", "-c", "sleep 3600 &")
+	child.ExtraFiles, child.SysProcAttr = []*os.File{lock}, &syscall.SysProcAttr{Setsid: true}
+	must(0, child.Run())
+}
+
+// live prints and proves its capability, until it is told to fall ill.
+func (d *drudge) live() {
+	var leaked [][]byte
+	prover := must(client.FromEnv())
+	for prover.Patience = 0; ; time.Sleep(pace) {
+		order, _ := os.ReadFile(d.dir + "/" + d.entity + ".order")
+		_ = os.Remove(d.dir + "/" + d.entity + ".order")
+		switch string(order) {
+		case "crash":
+			os.Exit(1)
+		case "freeze":
+			must(0, syscall.Kill(os.Getpid(), syscall.SIGSTOP))
+		case "spin":
+			for began := time.Now(); time.Since(began) < time.Minute; {
+				continue
+			}
+		case "leak":
+			leaked = append(leaked, bytes.Repeat([]byte{1}, 150<<20))
+		}
+		fmt.Println(strings.Repeat("all is well. ", 80), len(leaked))
+		ctx, cancel := context.WithTimeout(context.Background(), pace)
+		_ = prover.Prove(ctx, "alive") // the gauge says how that went
+		cancel()
+	}
+}
+
+// write sends a message and stores a memory, and now and then does so twice under one key.
+func (d *drudge) write(ctx context.Context, text string) {
+	ctx = client.WithIdempotencyKey(ctx, text)
+	for range 1 + rand.N(4)/3 {
+		if _, err := d.Send(ctx, client.NewMessage{To: "reader", Body: text}); err == nil {
+			d.note("sent", text)
+		}
+		if _, err := d.Remember(ctx, client.NewMemory{Entity: "notebook", Text: text}); err == nil {
+			d.note("stored", text)
+		}
+	}
+}
+
+func (d *drudge) read(ctx context.Context, _ string) {
+	mail, _ := d.Receive(ctx, client.Pickup{Wait: client.Duration(5 * time.Second), Limit: 100})
+	var receipts []string
+	for _, m := range mail {
+		d.note("got", m.Body, m.ID)
+		receipts = append(receipts, m.Receipt)
+	}
+	if len(mail) > 0 && d.Acknowledge(ctx, client.Receipts{Receipts: receipts}) == nil {
+		for _, m := range mail {
+			d.note("acked", m.ID)
+		}
+	}
+}
+
+// rove writes what cannot be spooled, and notes when it began to.
+func (d *drudge) rove(ctx context.Context, text string) {
+	began := time.Now().UnixMilli()
+	if _, err := d.Remember(ctx, client.NewMemory{Tier: client.Working, Key: "last", Text: text}); err == nil {
+		d.note("wrote", began)
+	}
+}
+
+func (d *drudge) spend(ctx context.Context, _ string) {
+	if r, err := d.Reserve(ctx, client.Spending{Money: client.Money{Amount: 1, Unit: "calls"}}); err == nil {
+		d.note("spent")
+		_, _ = d.Settle(ctx, r.ID, client.Settlement{}) // it counts either way
+	} else if client.StatusOf(err) == http.StatusConflict && strings.Contains(err.Error(), "cannot spend") {
+		d.note("refused")
+		time.Sleep(4 * pace)
+	}
+}
+
+// find exits 0 if the supplier has the order, 3 if it has not, and 1 if it does not say.
+func find(supplier string) {
+	response := must(http.Get(supplier + "/find?operation=" + url.QueryEscape(os.Getenv("RIG_OPERATION"))))
+	_ = response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusOK:
+		os.Exit(0)
+	case http.StatusNotFound:
+		os.Exit(3)
+	}
+	os.Exit(1)
+}

@@ -1,0 +1,185 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// faultKind is one way in which things go wrong.
+type faultKind struct {
+	name string
+	once bool
+	do   func(*fault) // returns when the fault is over
+}
+
+// fault is one that was inflicted.
+type fault struct {
+	name         string
+	host         *host
+	from, to     time.Time
+	victim       string        // the entity that it may cost one run
+	moves        bool          // it may cost the movable instances theirs
+	within, seen time.Duration // by when it had to show on a gauge, and when it did
+}
+
+// inflict lets a fault last until Prometheus shows it, and then waits until all is well again.
+func (s *soak) inflict(kind faultKind) {
+	f := fault{name: kind.name, host: s.hosts[s.random.IntN(len(s.hosts))], from: time.Now()}
+	kind.do(&f)
+	eventually(s.t, "all is well again after: "+f.name, s.healthy)
+	f.to = time.Now()
+	s.t.Logf("%4.0fs  %-22s %-6s on a gauge after %4.1fs of %2.0fs, over after %4.1fs",
+		f.from.Sub(s.began).Seconds(), f.name, f.host.name, f.seen.Seconds(), f.within.Seconds(), f.to.Sub(f.from).Seconds())
+	s.faults = append(s.faults, f)
+	time.Sleep(time.Duration(s.random.Int64N(int64(time.Second)*int64(len(s.hosts)-1) + 1)))
+}
+
+// await starts a fault, and waits for an expression to give a series, which it must not have given before.
+func (s *soak) await(f *fault, within time.Duration, promQL string, start func()) {
+	eventually(s.t, promQL+" is empty before the fault", func() bool { return len(s.gauges.query(promQL)) == 0 })
+	f.from, f.within = time.Now(), within
+	start()
+	eventually(s.t, promQL+" shows: "+f.name, func() bool { return len(s.gauges.query(promQL)) > 0 })
+	if f.seen = time.Since(f.from); f.seen > within && len(s.hosts) > 1 { // one host shares its machine with other tests
+		s.t.Errorf("LATE: %s took %s to show, and the deadline is %s", f.name, f.seen, within)
+	}
+}
+
+// rises returns PromQL for a counter's having passed what the host says of it now.
+func rises(h *host, name string, labels ...string) string {
+	return fmt.Sprintf(`%s{host="%s", %s} > %s`, name, h.name, strings.Join(labels, ", "), h.metric(name, labels...))
+}
+
+func (s *soak) illness(name, rule string, within time.Duration) faultKind {
+	return faultKind{name: "an agent: " + name, do: func(f *fault) {
+		f.victim = "sickly-" + f.host.name
+		pid, shown := f.host.pid(f.victim), rises(f.host, "rig_entity_restarts_total", `entity="`+f.victim+`"`)
+		if rule != "" {
+			shown = rises(f.host, "rig_entity_wedges_total", `entity="`+f.victim+`"`, `rule="`+rule+`"`)
+		}
+		s.await(f, within, shown, func() {
+			check(s.t, errors.Join(os.WriteFile(s.dir+"/order", []byte(name), 0o644), os.Rename(s.dir+"/order", s.dir+"/"+f.victim+".order")))
+		})
+		f.host.awaitReplacement(f.victim, pid)
+	}}
+}
+
+// hostFaults are those that one host can have. Each deadline is what is configured, and 3 s for a sample, a scrape and a restart.
+func (s *soak) hostFaults() []faultKind {
+	const slack = 3 * time.Second
+	return []faultKind{
+		s.illness("crash", "", slack), s.illness("leak", "rss", 2*time.Second+slack), s.illness("freeze", "frozen", 2*time.Second+slack), s.illness("spin", "cpu", 4*time.Second+slack),
+		{name: "a killed keeper", do: func(f *fault) {
+			f.victim = []string{"writer-a-", "steady-"}[s.random.IntN(2)] + f.host.name
+			agent := identify(s.t, f.host.pid(f.victim))
+			s.await(f, slack, rises(f.host, "rig_entity_restarts_total", `entity="`+f.victim+`"`), func() { check(s.t, identify(s.t, agent.Parent).Signal(syscall.SIGKILL)) })
+			f.host.awaitReplacement(f.victim, agent.PID)
+		}},
+		s.killedDaemon("a killed daemon", 0),
+		{name: "a model outage", do: func(f *fault) {
+			s.await(f, 2*time.Second+slack, `rig_capability_up{entity="buyer", capability="model"} == 0`, func() { s.world.modelDown.Store(true) })
+			time.Sleep(time.Duration(len(s.hosts)-1) * orderEvery)
+			s.world.modelDown.Store(false)
+			_ = f.host.rig.ResumeAccount(s.t.Context(), "buyer") // which spares the minute that a hold lasts; there may be none
+		}},
+		{name: "approvals expire", do: func(f *fault) {
+			before := s.world.expired.Load()
+			s.await(f, orderEvery+2*time.Second+slack, `rig_approvals_oldest_age_seconds > 2`, func() { s.world.nobodyApproves.Store(true) })
+			eventually(s.t, "an order is given up", func() bool { return s.world.expired.Load() > before })
+			s.world.nobodyApproves.Store(false)
+		}},
+		{name: "dropped replies", do: func(f *fault) {
+			s.await(f, orderEvery+2*time.Second+slack, `rig_effects_unknown > 0`, func() { s.world.supplierMute.Store(true) })
+			time.Sleep(time.Duration(len(s.hosts)-1) * orderEvery)
+			s.world.supplierMute.Store(false)
+		}},
+	}
+}
+
+// spared returns any host but the first, whose daemon has to live long enough to show a leak.
+func (s *soak) spared(f *fault) {
+	if f.host == s.hosts[0] {
+		f.host = s.hosts[len(s.hosts)-1]
+	}
+}
+
+func (s *soak) killedDaemon(name string, down time.Duration) faultKind {
+	return faultKind{name: name, do: func(f *fault) {
+		s.spared(f)
+		f.moves = down > 0
+		s.await(f, 3*time.Second, `up{instance="`+f.host.name+`"} == 0`, func() { f.host.end(syscall.SIGKILL) })
+		time.Sleep(down)
+		f.host.start()
+	}}
+}
+
+func (s *soak) fleetFaults() []faultKind {
+	return append(s.hostFaults(), s.killedDaemon("a daemon that stays down", soakLease+4*time.Second),
+		faultKind{name: "a killed leader", do: func(f *fault) {
+			f.host = s.leader()
+			node := identify(s.t, f.host.pid("_rqlite"))
+			s.await(f, 4*time.Second, rises(f.host, "rig_entity_restarts_total", `entity="_rqlite"`), func() { check(s.t, node.Signal(syscall.SIGKILL)) })
+			s.whole()
+		}},
+		faultKind{name: "a partition", do: func(f *fault) {
+			f.moves = true
+			s.await(f, 8*time.Second, `rig_fleet_store_up{host="`+f.host.name+`"} == 0`, func() { ip(s.t, 0, "link set dev "+f.host.name+" nomaster") })
+			time.Sleep(time.Until(f.from.Add(soakLease + 4*time.Second)))
+			ip(s.t, 0, "link set dev "+f.host.name+" master switch")
+			s.whole()
+		}},
+		faultKind{name: "a full disk", do: func(f *fault) {
+			f.moves = true
+			filler := got(os.Create(f.host.path("data/filler"))).must(s.t)
+			fill := func() {
+				for size := 1 << 20; size >= 1<<12; size >>= 4 {
+					for _, err := filler.Write(make([]byte, size)); err == nil; _, err = filler.Write(make([]byte, size)) {
+						continue
+					}
+				}
+			}
+			s.await(f, 3*time.Second, `rig_data_dir_free_bytes{host="`+f.host.name+`"} < 20e6`, fill)
+			for range 20 { // also what rigd frees of its reserve
+				time.Sleep(500 * time.Millisecond)
+				fill()
+			}
+			check(s.t, errors.Join(filler.Close(), os.Remove(filler.Name())))
+			s.whole()
+		}},
+		faultKind{name: "a rolling upgrade", once: true, do: func(f *fault) {
+			s.await(f, patience, `count(rig_build_info{version="soak-next"}) == 3`, func() {
+				for _, h := range s.hosts {
+					h.end(syscall.SIGTERM)
+					h.program = s.upgrade + "/rigd"
+					h.start()
+					s.whole()
+				}
+			})
+		}})
+}
+
+// whole waits until the fleet could stand the next failure.
+func (s *soak) whole() {
+	for _, h := range s.hosts {
+		h.awaitFleet(len(s.hosts))
+		h.awaitVoters(len(s.hosts), len(s.hosts))
+	}
+}
+
+// leader returns the host whose rqlited last logged that it leads.
+func (s *soak) leader() (leader *host) {
+	eventually(s.t, "an rqlited says that it leads", func() bool {
+		for _, h := range s.hosts {
+			if news := slices.DeleteFunc(h.output("_rqlite"), func(line string) bool { return !strings.Contains(line, "is now Leader") }); len(news) > 0 && strings.Contains(news[len(news)-1], "this node") {
+				leader = h
+			}
+		}
+		return leader != nil
+	})
+	return leader
+}
