@@ -100,7 +100,7 @@ func (k *keeper) run() {
 	var fds [6]unix.PollFd
 	for k.tree.reap() {
 		now := proc.Uptime()
-		wake := min(k.expire(now), k.timeOut(now), k.tree.enforce(now), k.output.flushIdle(now), k.report(now))
+		wake := min(k.expire(now), k.timeOut(now), k.tree.enforce(now), k.output.flushIdle(now), k.output.narrow(now), k.report(now))
 		for i, fd := range [...]int{k.tree.agentFD, k.output.pipes[0].fd, k.output.pipes[1].fd, k.notify.fd, k.link.listener, k.link.fd} {
 			fds[i] = unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}
 		}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +15,10 @@ import (
 
 const (
 	readBytes = 64 << 10
+	// A flood gets a pipe and reads of floodBytes, which spares a fifth of its cost. The pipe is
+	// narrowed again after floodTime, since the kernel limits what one user's pipes hold together.
+	floodBytes = 512 << 10
+	floodTime  = time.Second
 	// lineWait is how long an unfinished line, such as a prompt, is held for its end.
 	lineWait = 500 * time.Millisecond
 	// drainReads covers the largest pipe. It is a bound because a process outside the tree may hold the pipe.
@@ -35,6 +41,7 @@ type pipe struct {
 	fd, childEnd int
 	held         []byte        // an unfinished line, with room to read after it
 	flushAt      time.Duration // when to write held as it is; zero if not
+	narrowAt     time.Duration // zero unless it is widened
 }
 
 func (o *output) open() (err error) {
@@ -98,7 +105,30 @@ func (o *output) read(i int) bool {
 	if len(p.held) > 0 && p.flushAt == 0 {
 		p.flushAt = proc.Uptime() + lineWait
 	}
+	if n > readBytes*3/4 && p.narrowAt == 0 {
+		p.held, p.narrowAt = slices.Grow(p.held, floodBytes-len(p.held)), proc.Uptime()+floodTime
+		p.resize(floodBytes)
+	}
 	return true
+}
+
+func (p *pipe) resize(size int) bool {
+	_, err := unix.FcntlInt(uintptr(p.fd), unix.F_SETPIPE_SZ, size)
+	return !errors.Is(err, unix.EBUSY) // it holds more; after any other refusal there is nothing to try again
+}
+
+// narrow ends the floods that have had their time, and returns when the next has.
+func (o *output) narrow(now time.Duration) (next time.Duration) {
+	next = never
+	for i := range o.pipes {
+		p := &o.pipes[i]
+		if p.narrowAt != 0 && p.narrowAt <= now && p.resize(readBytes) {
+			p.narrowAt = 0
+		} else if p.narrowAt != 0 {
+			next = min(next, p.narrowAt)
+		}
+	}
+	return next
 }
 
 // release writes the first n bytes that a pipe holds.

@@ -49,6 +49,9 @@ type Keeper struct {
 	done    chan struct{}
 	changed chan struct{}
 
+	sampling sync.Mutex
+	sampler  proc.Sampler
+
 	mu       sync.Mutex
 	status   wire.Status
 	fate     Fate
@@ -84,7 +87,9 @@ func (k *Keeper) id() proc.ID {
 
 // Tree reads the run's processes, and remembers them in case the keeper dies.
 func (k *Keeper) Tree() (proc.Tree, bool) {
-	tree, ok := proc.Below(k.id())
+	k.sampling.Lock()
+	defer k.sampling.Unlock()
+	tree, ok := k.sampler.Below(k.id())
 	if ok && len(tree.Processes) > 0 {
 		k.mu.Lock()
 		k.seen = tree.Processes

@@ -15,7 +15,7 @@ import (
 const (
 	// filesKept is how many files share the budget, so a rotation drops at most this part of it.
 	filesKept  = 8
-	flushBytes = 128 << 10
+	flushBytes = 512 << 10
 )
 
 // Writer appends to an instance's files and keeps them within a budget. It never

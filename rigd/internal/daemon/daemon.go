@@ -131,6 +131,7 @@ func run(ctx context.Context, config *configs.Config, opts Options) (*configs.Co
 			return nil, err
 		}
 	}
+	d.spawn(ctx, tendHeap)
 	d.emit(ctx, event.HostStarted, fmt.Sprintf("rigd %s, pid %d", release.Version(), os.Getpid()))
 	d.Log.Info().Str("host", config.Host).Str("url", "http://"+config.Listen).Str("data_dir", string(config.DataDir)).Msg("ready")
 	d.systemd.ready()

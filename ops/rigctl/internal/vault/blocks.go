@@ -1,7 +1,6 @@
 package vault
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,8 +21,8 @@ const (
 )
 
 var (
-	itemMarker = regexp.MustCompile(`^[ \t]*(?:[-+*]|\d+[.)])`)
-	tableHead  = regexp.MustCompile(`^.*\|.*\n[ |:]*-[-| :]*(?:\n|$)`)
+	itemMarker = pattern(`^[ \t]*(?:[-+*]|\d+[.)])`)
+	tableHead  = pattern(`^.*\|.*\n[ |:]*-[-| :]*(?:\n|$)`)
 )
 
 // block is a stretch of a file, in the words and marks that its author used.
@@ -74,9 +73,9 @@ func blocks(source string, line int) (found []block) {
 		case *ast.ThematicBreak:
 			b.kind = rule
 		case *ast.ListItem:
-			b.kind, b.text = item, strings.TrimSpace(dedent(b.text[len(itemMarker.FindString(b.text)):], node.Offset))
+			b.kind, b.text = item, strings.TrimSpace(dedent(b.text[len(itemMarker().FindString(b.text)):], node.Offset))
 		case *ast.Paragraph:
-			if !tableHead.MatchString(b.text) {
+			if !tableHead().MatchString(b.text) {
 				b.kind, b.text = paragraph, strings.TrimSpace(dedent(b.text, 0))
 			}
 		}

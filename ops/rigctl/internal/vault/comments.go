@@ -1,7 +1,6 @@
 package vault
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -46,7 +45,7 @@ func uncomment(source string, line int) (text, prose string, lines []int) {
 }
 
 // nextBlock matches a blank line, or the start of a list item or a heading.
-var nextBlock = regexp.MustCompile(`\n[ \t]*(\n|[-*+] |\d+[.)] |#+ )`)
+var nextBlock = pattern(`\n[ \t]*(\n|[-*+] |\d+[.)] |#+ )`)
 
 // opensComment tells a comment from a "%%" in prose, as about printf: one that starts within a line ends within its block.
 func opensComment(source string, at int) bool {
@@ -54,7 +53,7 @@ func opensComment(source string, at int) bool {
 		return true
 	}
 	inside, _, _ := strings.Cut(source[at+2:], "%%")
-	return !nextBlock.MatchString(inside)
+	return !nextBlock().MatchString(inside)
 }
 
 // codeSpan measures the code that begins text, or only its backticks if the line does not close them.

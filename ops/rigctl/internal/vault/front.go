@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,11 +14,11 @@ import (
 )
 
 var (
-	usualKey = regexp.MustCompile(`(?i)^(tags?|date|created|author|pinned|private|title|description|aliases):`)
-	anyKey   = regexp.MustCompile(`^[a-z_][\w-]*:( |$)`)
-	yamlLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	usualKey = pattern(`(?i)^(tags?|date|created|author|pinned|private|title|description|aliases):`)
+	anyKey   = pattern(`^[a-z_][\w-]*:( |$)`)
+	yamlLine = pattern(`^yaml: (?:line (\d+): )?`)
 	// Two words, or a script that is written without spaces.
-	wording = regexp.MustCompile(`\pL\S*\s+\S*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]`)
+	wording = pattern(`\pL\S*\s+\S*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]`)
 )
 
 // front is a file's front matter.
@@ -35,13 +34,13 @@ func readFront(lines []string) (f front, err error) {
 	}
 	end := 1 + slices.IndexFunc(lines[1:], func(line string) bool { return line == "---" || line == "..." })
 	// A rule is "---" too. Keys tell them apart, and a damaged "private: true" must not pass as text.
-	meant := usualKey.MatchString(cmp.Or(lines[1:]...)) ||
-		end > 0 && (anyKey.MatchString(lines[1]) || lines[1] != "" && slices.ContainsFunc(lines[:end], usualKey.MatchString))
+	meant := usualKey().MatchString(cmp.Or(lines[1:]...)) ||
+		end > 0 && (anyKey().MatchString(lines[1]) || lines[1] != "" && slices.ContainsFunc(lines[:end], usualKey().MatchString))
 	var document yaml.Node
 	err = yaml.Unmarshal([]byte(strings.Join(lines[:end], "\n")), &document)
 	mapping := err == nil && len(document.Content) == 1 && document.Content[0].Kind == yaml.MappingNode
 	switch {
-	case mapping && (meant || lines[1] != "" || slices.ContainsFunc(lines[:end], usualKey.MatchString)):
+	case mapping && (meant || lines[1] != "" || slices.ContainsFunc(lines[:end], usualKey().MatchString)):
 		f.lines = end + 1
 		err = f.fill(document.Content[0].Content, lines[:end])
 		return f, err
@@ -52,7 +51,7 @@ func readFront(lines []string) (f front, err error) {
 	case err == nil:
 		return f, errors.New(`line 2: the front matter is not a set of keys; write "key: value", with the space`)
 	}
-	at := append(yamlLine.FindStringSubmatch(err.Error()), "", "")
+	at := append(yamlLine().FindStringSubmatch(err.Error()), "", "")
 	return f, fmt.Errorf("line %s: the front matter is not valid YAML: %s", cmp.Or(at[1], "1"), err.Error()[len(at[0]):])
 }
 
@@ -65,7 +64,7 @@ func (f *front) fill(pairs []*yaml.Node, lines []string) (err error) {
 			return fmt.Errorf("line %d: the front matter has %.40q twice; remove one", line, key)
 		}
 		seen[key] = true
-		keep := wording.MatchString(strings.Join(values, ",")) || key == "description" || key == "summary"
+		keep := wording().MatchString(strings.Join(values, ",")) || key == "description" || key == "summary"
 		switch key {
 		case "tags", "tag":
 			f.tag(values, pair[1].Kind == yaml.SequenceNode, lines[line-1:])

@@ -1,7 +1,6 @@
 package vault
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/rig/rig/rigd/client"
@@ -10,7 +9,7 @@ import (
 // leadLevel ranks the line that introduces a list below every heading.
 const leadLevel = 7
 
-var leadEnd = regexp.MustCompile(`[:：]([*_]*)$`)
+var leadEnd = pattern(`[:：]([*_]*)$`)
 
 // outline makes notes of blocks, and gives each the headings above it.
 type outline struct {
@@ -32,7 +31,7 @@ func (o *outline) read(blocks []block) {
 		case b.kind == rule:
 		case b.kind == heading:
 			o.enter(b)
-		case b.kind == paragraph && next(item) && leadEnd.MatchString(b.text):
+		case b.kind == paragraph && next(item) && leadEnd().MatchString(b.text):
 			o.lead(b)
 		default:
 			parts := []string{b.text}
@@ -57,7 +56,7 @@ func (o *outline) lead(b block) {
 		o.emit(before)
 		b.text, b.line = b.text[last+1:], b.line+strings.Count(b.text, "\n")
 	}
-	b.level, b.text = leadLevel, label(leadEnd.ReplaceAllString(b.text, "$1"), maxFile)
+	b.level, b.text = leadLevel, label(leadEnd().ReplaceAllString(b.text, "$1"), maxFile)
 	o.enter(b)
 }
 
@@ -76,7 +75,7 @@ func (o *outline) enter(b block) {
 func (o *outline) leave(level int) {
 	for len(o.trail) > 0 && o.trail[len(o.trail)-1].level >= level {
 		last := o.trail[len(o.trail)-1]
-		if o.trail = o.trail[:len(o.trail)-1]; o.bare && !emptyName.MatchString(last.text) {
+		if o.trail = o.trail[:len(o.trail)-1]; o.bare && !emptyName().MatchString(last.text) {
 			o.emit(last)
 		}
 		o.bare = false

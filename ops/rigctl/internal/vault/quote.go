@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -15,23 +14,23 @@ import (
 const maxName = 64 // bytes of a name that go into a file's
 
 var (
-	ulid         = regexp.MustCompile(`^[0-9A-Z]{26}$`)
-	simpleName   = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
-	deviceName   = regexp.MustCompile(`^(con|prn|aux|nul|com\d|lpt\d)$`)
-	unsafeInName = regexp.MustCompile(`[^\pL\pN_-]+`)
+	ulid         = pattern(`^[0-9A-Z]{26}$`)
+	simpleName   = pattern(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
+	deviceName   = pattern(`^(con|prn|aux|nul|com\d|lpt\d)$`)
+	unsafeInName = pattern(`[^\pL\pN_-]+`)
 	// Anything that can begin markup in the middle of a line, and what makes an address a link.
-	markup    = regexp.MustCompile("[\\\\`*_\\[\\]<>#|~=$%^&@{]|:/|\\.\\pL")
-	backticks = regexp.MustCompile("`+")
+	markup    = pattern("[\\\\`*_\\[\\]<>#|~=$%^&@{]|:/|\\.\\pL")
+	backticks = pattern("`+")
 )
 
 // fileName gives different names different files, even where case or normal form is ignored.
 // It depends on no other name, so a person's links to a page outlive the next export.
 func fileName(name string) string {
-	simple := len(name) <= maxName && simpleName.MatchString(name) && !deviceName.MatchString(name)
-	if ulid.MatchString(name) || simple && !ulid.MatchString(strings.ToUpper(name)) {
+	simple := len(name) <= maxName && simpleName().MatchString(name) && !deviceName().MatchString(name)
+	if ulid().MatchString(name) || simple && !ulid().MatchString(strings.ToUpper(name)) {
 		return name
 	}
-	stem := strings.Trim(clip(unsafeInName.ReplaceAllString(norm.NFC.String(name), "-"), maxName), "-")
+	stem := strings.Trim(clip(unsafeInName().ReplaceAllString(norm.NFC.String(name), "-"), maxName), "-")
 	sum := sha256.Sum256([]byte(name))
 	return fmt.Sprintf("%s--%x", cmp.Or(stem, "x"), sum[:8]) // no simple name has two dashes in a row
 }
@@ -49,7 +48,7 @@ func named(folder, name string) string {
 }
 
 // plain escapes text for the middle of a line.
-func plain(text string) string { return markup.ReplaceAllString(term.Line(text), `\$0`) }
+func plain(text string) string { return markup().ReplaceAllString(term.Line(text), `\$0`) }
 
 func inlineCode(text string) string {
 	if text = term.Line(text); strings.IndexAny(strings.TrimSpace(text), "=$") == 0 {
@@ -70,7 +69,7 @@ func fenced(text string) string {
 
 // fence returns a run of backticks that text cannot close.
 func fence(text string, least int) string {
-	for _, run := range backticks.FindAllString(text, -1) {
+	for _, run := range backticks().FindAllString(text, -1) {
 		least = max(least, len(run)+1)
 	}
 	return strings.Repeat("`", least)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,10 +23,10 @@ const (
 )
 
 var (
-	datedName = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(\D|$)`)
-	emptyName = regexp.MustCompile(`(?i)^(memory|memories|readme|_?index|notes|claude|agents|untitled)$`)
-	markers   = regexp.MustCompile(`^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t]))+`)
-	inlineTag = regexp.MustCompile(`(?:^|\s)#([\pN_/-]*\pL[\pL\pM\pN_/-]*)`)
+	datedName = pattern(`^(\d{4}-\d\d-\d\d)(\D|$)`)
+	emptyName = pattern(`(?i)^(memory|memories|readme|_?index|notes|claude|agents|untitled)$`)
+	markers   = pattern(`^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t]))+`)
+	inlineTag = pattern(`(?:^|\s)#([\pN_/-]*\pL[\pL\pM\pN_/-]*)`)
 )
 
 // Note is a memory found in a Markdown file.
@@ -54,7 +53,7 @@ func parse(file, text string) ([]Note, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	lines := strings.Split(strings.TrimRight(strings.TrimLeft(text, "\ufeff"), "\x1a \t\n"), "\n")
 	for i, line := range lines {
-		if lines[i] = strings.TrimRight(line, " \t"); len(line) > maxMarkers && len(markers.FindString(line)) > maxMarkers {
+		if lines[i] = strings.TrimRight(line, " \t"); len(line) > maxMarkers && len(markers().FindString(line)) > maxMarkers {
 			return nil, fmt.Errorf("line %d: its lists or quotes are nested too deeply; flatten them", i+1)
 		}
 	}
@@ -66,13 +65,13 @@ func parse(file, text string) ([]Note, error) {
 	o.shared.Tier = client.Semantic
 	name := path.Base(file)
 	o.page = label(strings.TrimSuffix(name, path.Ext(name)), maxHeading)
-	if match := datedName.FindStringSubmatch(o.page); match != nil {
+	if match := datedName().FindStringSubmatch(o.page); match != nil {
 		if day, err := time.Parse(time.DateOnly, match[1]); err == nil {
 			o.shared.Tier, o.shared.At, o.shared.Conversation = client.Episodic, day, label(name, maxLabel)
 			o.page = strings.TrimLeft(o.page[len(match[1]):], " -_.")
 		}
 	}
-	if emptyName.MatchString(o.page) {
+	if emptyName().MatchString(o.page) {
 		o.page = ""
 	}
 	for _, b := range front.prose {
@@ -86,7 +85,7 @@ func findTags(prose string) (tags []string) {
 	if !strings.Contains(prose, "#") {
 		return nil
 	}
-	for _, match := range inlineTag.FindAllStringSubmatch(prose, -1) {
+	for _, match := range inlineTag().FindAllStringSubmatch(prose, -1) {
 		tags = addTags(tags, match[1])
 	}
 	return tags

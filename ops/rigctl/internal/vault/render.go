@@ -87,7 +87,7 @@ func memoryPage(m client.Memory, entries map[string]string, citing []string) (st
 		Tags    []string  `yaml:"tags,omitempty"`
 		Pinned  bool      `yaml:"pinned,omitempty"`
 		Private bool      `yaml:"private,omitempty"`
-	}{fileName(m.ID), m.Tier, m.At.UTC(), slices.DeleteFunc(distinct(m.Tags), unsafeInName.MatchString), m.Pinned, m.Private}
+	}{fileName(m.ID), m.Tier, m.At.UTC(), slices.DeleteFunc(distinct(m.Tags), unsafeInName().MatchString), m.Pinned, m.Private}
 	head, err := yaml.Marshal(properties)
 	var about, sources []string
 	for _, field := range [][2]string{{"Key", m.Key}, {"Author", m.Author}, {"Written by", m.Actor}} {

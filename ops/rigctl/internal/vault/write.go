@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ const (
 	markerHead = "Rig wrote these pages, and replaces or removes them at the next export.\n"
 )
 
-var pagePath = regexp.MustCompile(`^(index|(memories|tags|conversations)/[\pL\pN_-]+)\.md$`)
+var pagePath = pattern(`^(index|(memories|tags|conversations)/[\pL\pN_-]+)\.md$`)
 
 // Write renders memories as a vault in dir, which must be new, empty or an earlier vault.
 func Write(dir, entity string, memories []client.Memory) (pages int, err error) {
@@ -89,7 +88,7 @@ func claim(root *os.Root) (map[string]bool, error) {
 	listed, err := root.ReadFile(marker)
 	owned := map[string]bool{}
 	for name := range strings.FieldsSeq(string(listed)) {
-		if pagePath.MatchString(name) {
+		if pagePath().MatchString(name) {
 			owned[name] = true
 		}
 	}
