@@ -64,7 +64,7 @@ type Message struct {
 // Send puts a letter in its recipient's inbox, and returns its id.
 func (a *Agora) Send(ctx context.Context, caller grant.Holder, l Letter) (string, error) {
 	var limits configs.Inbox
-	id, err := store.Once(ctx, a.store, func() (string, []store.Statement, error) {
+	id, err := store.OnceQuickly(ctx, a.store, func() (string, []store.Statement, error) {
 		answered, err := a.answering(ctx, caller, &l)
 		l.Kind = cmp.Or(l.Kind, "request")
 		if err := cmp.Or(err, l.check(), caller.Require(grant.Mail, l.To)); err != nil {
@@ -87,7 +87,7 @@ func (a *Agora) Send(ctx context.Context, caller grant.Holder, l Letter) (string
 		if m.Attachments, err = a.attachable(ctx, caller, l.Attachments); err != nil {
 			return "", nil, err
 		}
-		return m.ID, slices.Concat(a.deliver(ctx, m, limits), []store.Statement{hasRoom(l.To, limits), answerable},
+		return m.ID, slices.Concat(a.deliver(ctx, m, limits), []store.Statement{hasRoom(l.To, limits), answerable, store.Interleavable()},
 			attach(m.ID, m.Attachments, grant.Grant{Verb: grant.Inbox, Target: l.To}, grant.Grant{Verb: grant.Inbox, Target: caller.Name})), nil
 	})
 	if store.Tripped(err, "room") {

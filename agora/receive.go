@@ -143,8 +143,11 @@ func (a *Agora) handBack(ctx context.Context, caller grant.Holder, inbox string,
 	}
 	current := store.SQL(`id IN (SELECT value FROM json_each(?)) AND +recipient = ? AND id || '.' || delivery IN (SELECT value FROM json_each(?))`,
 		store.JSON(ids), inbox, store.JSON(receipts))
-	err = a.change(ctx, func() ([]store.Statement, error) {
-		return []store.Statement{
+	if len(receipts) == 1 { // the usual case, in which lists would double the cost
+		current = store.SQL(`id = ? AND +recipient = ? AND id || '.' || delivery = ?`, ids[0], inbox, receipts[0])
+	}
+	_, err = store.OnceQuickly(ctx, a.store, func() (struct{}, []store.Statement, error) {
+		return struct{}{}, []store.Statement{
 			store.GuardThat("current", store.SQL(`? = (SELECT count(*) FROM messages WHERE`, len(receipts)).Join(current).Append(`)`)),
 			aboutEach(ctx, what, current.Append(`AND `+needed)),
 			store.SQL(`UPDATE messages SET holder = NULL,`).Join(set).Append(`WHERE ` + needed + ` AND`).Join(current),

@@ -83,9 +83,10 @@ type Host struct {
 	running sync.WaitGroup
 
 	mu          sync.RWMutex
-	supervisors map[string][]*supervisor // by entity, in order of instance
-	tokens      map[string]*Run          // by hash
-	jobs        map[string]trackedJob    // by run
+	supervisors map[string][]*supervisor      // by entity, in order of instance
+	listed      atomic.Pointer[[]*supervisor] // all of them, by name; nil after a change
+	tokens      map[string]*Run               // by hash
+	jobs        map[string]trackedJob         // by run
 	closing     bool
 }
 
@@ -125,6 +126,7 @@ func (h *Host) add(s *supervisor) {
 	predecessor := h.find(s.slot)
 	h.supervisors[s.entity] = append(h.supervisors[s.entity], s)
 	slices.SortStableFunc(h.supervisors[s.entity], func(a, b *supervisor) int { return cmp.Compare(a.instance, b.instance) })
+	h.listed.Store(nil)
 	h.running.Go(func() {
 		if predecessor != nil {
 			<-predecessor.done // the instance was removed and added again, and its old run may still be stopping
@@ -137,6 +139,7 @@ func (h *Host) add(s *supervisor) {
 		if len(h.supervisors[s.entity]) == 0 {
 			delete(h.supervisors, s.entity)
 		}
+		h.listed.Store(nil)
 		close(s.done)
 	})
 }
@@ -152,10 +155,14 @@ func (h *Host) find(at slot) *supervisor {
 }
 
 func (h *Host) all() (all []*supervisor) {
+	if listed := h.listed.Load(); listed != nil {
+		return slices.Clone(*listed)
+	}
 	for _, entity := range slices.Sorted(maps.Keys(h.supervisors)) {
 		all = append(all, h.supervisors[entity]...)
 	}
-	return all
+	h.listed.Store(&all)
+	return slices.Clone(all)
 }
 
 func (h *Host) allHalted(entity string) bool {

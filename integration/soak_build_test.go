@@ -37,7 +37,7 @@ func sabotage(t *testing.T, what string) []edit {
 			{"rigd/internal/fleet/view.go", `return store\.Fence\{Counter: "epoch/".*`, "return store.Fence{}"},
 		}
 	case "deduplication":
-		return []edit{{"internal/store/operation.go", `keyed := op\.ID != ""`, "keyed, mayBeRetry := false, false"}}
+		return []edit{{"internal/store/operation.go", `keyed := op\.ID != ""`, "keyed, lookFirst := false, false"}}
 	}
 	t.Fatalf("cannot break %q; choose fencing or deduplication", what)
 	return nil

@@ -33,6 +33,7 @@ type room struct {
 	now      time.Time
 	step     int
 	behind   bool   // a lowered budget is still being applied, so only what is pinned has to fit
+	hopeful  bool   // there is probably nothing to evict; see roomy.go
 	spare    string // the id of the entry that is being written
 }
 
@@ -47,11 +48,12 @@ func (l *Loom) room(entity string) (room, error) {
 
 // change commits what plan returns, as [store.OnceAs] does. It plans again after a race. If one step
 // of eviction is not enough, it first sweeps up what was over budget already, and then lifts that limit.
-func change[T any](ctx context.Context, l *Loom, entity string, op store.Operation, mayBeRetry bool, plan func(room) (T, []store.Statement, error)) (result T, err error) {
+func change[T any](ctx context.Context, l *Loom, entity string, op store.Operation, lookFirst bool, plan func(room) (T, []store.Statement, error)) (result T, err error) {
 	r, err := l.room(entity)
+	r.hopeful = !l.crowded.has(entity)
 	for races := 0; err == nil; {
 		used := l.uses.waiting(entity)
-		result, err = store.OnceAs(ctx, l.store, op, mayBeRetry, func() (T, []store.Statement, error) {
+		result, err = store.OnceAs(ctx, l.store, op, lookFirst, func() (T, []store.Statement, error) {
 			result, statements, err := plan(r)
 			return result, slices.Insert(statements, 0, saveUses(used)), err
 		})
@@ -59,6 +61,9 @@ func change[T any](ctx context.Context, l *Loom, entity string, op store.Operati
 		case err == nil:
 			l.uses.saved(entity, used)
 			return result, nil
+		case store.Tripped(err, roomy):
+			l.crowded.note(entity)
+			r.hopeful, err = false, nil
 		case store.Tripped(err, raced) && races < maxRaces:
 			races, err = races+1, nil
 		case store.Tripped(err, raced):
@@ -103,7 +108,10 @@ func (r room) after(ctx context.Context, added ...Memory) []store.Statement {
 			touched = append(touched, History)
 		}
 	}
-	statements, touched := r.evict(ctx, append(touched, grown...))
+	if touched = append(touched, grown...); r.hopeful {
+		return []store.Statement{r.nothingToEvict(touched)}
+	}
+	statements, touched := r.evict(ctx, touched)
 	bytes, count := "bytes", "count"
 	if r.behind {
 		bytes, count = "pinned_bytes", "pinned_count"
@@ -123,11 +131,8 @@ func (r room) after(ctx context.Context, added ...Memory) []store.Statement {
 // evict returns the statements that take a step towards the budgets of some shelves, of the
 // shelves that those evict into, and of the totals. It also returns all those shelves.
 func (r room) evict(ctx context.Context, from []Shelf) (statements []store.Statement, touched []Shelf) {
-	for _, s := range shelves() {
-		if !slices.Contains(from, s) {
-			continue
-		}
-		from, touched = append(from, s.next(r.budgets)), append(touched, s)
+	touched = r.reach(from)
+	for _, s := range touched {
 		b := s.budget(r.budgets)
 		if b.MaxAge > 0 {
 			statements = append(statements, take(r.fate(s), r.expired(s, b)))

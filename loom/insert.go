@@ -42,14 +42,27 @@ func (m Memory) insert() []store.Statement {
 }
 
 func (m Memory) row(state State, former store.Statement) store.Statement {
-	x := m.indexed()
-	return store.SQL(`INSERT INTO memories (`+storedColumns+`) SELECT ?`+strings.Repeat(", ?", 27)+`, coalesce(former.private, 0) OR`,
-		m.ID, m.Entity, m.Tier, state, m.At, m.bytes(), m.Pinned, m.Condensed, thousandths(m.Importance), thousandths(m.Confidence),
-		m.Uses, m.UsedAt, m.CreatedAt, m.CurrentFrom, m.CurrentUntil, x.Words, rank.Size(x.Words), x.Traits, m.Author, m.Conversation, m.Key, m.digest(),
-		m.Actor, m.Run, store.JSON(append([]string{}, m.Tags...)), store.JSON(append([]string{}, m.Sources...)), m.Text, x.tokens).
-		Join(m.privacy()).Append(`,`).Join(m.turn()).
+	head := store.SQL(`INSERT INTO memories (` + storedColumns + `)`)
+	if m.standsAlone() {
+		return head.Append(`VALUES (`).Join(m.ownColumns(state)).Append(`, ?, 0, ?, ?, ?)`, m.Private, "", m.FirstVersion, "{}")
+	}
+	return head.Append(`SELECT`).Join(m.ownColumns(state)).Append(`, coalesce(former.private, 0) OR`).Join(m.privacy()).Append(`,`).Join(m.turn()).
 		Append(`, coalesce(former.id, ?), coalesce(nullif(former.first_version, ''), former.id, ?),`, m.Supersedes, m.FirstVersion).
 		Join(m.origins()).Append(`FROM (SELECT 1) LEFT JOIN memories former ON former.seq =`).Join(former)
+}
+
+// standsAlone reports whether the memory is an episode whose row depends on no other.
+func (m Memory) standsAlone() bool {
+	return m.Tier == Episodic && m.Supersedes == "" && m.Conversation == "" && len(m.Sources) == 0
+}
+
+// ownColumns is SQL for the first of the stored columns, which never depend on another row.
+func (m Memory) ownColumns(state State) store.Statement {
+	x := m.indexed()
+	return store.SQL(`?`+strings.Repeat(", ?", 27),
+		m.ID, m.Entity, m.Tier, state, m.At, m.bytes(), m.Pinned, m.Condensed, thousandths(m.Importance), thousandths(m.Confidence),
+		m.Uses, m.UsedAt, m.CreatedAt, m.CurrentFrom, m.CurrentUntil, x.Words, rank.Size(x.Words), x.Traits, m.Author, m.Conversation, m.Key, m.digest(),
+		m.Actor, m.Run, store.JSON(append([]string{}, m.Tags...)), store.JSON(append([]string{}, m.Sources...)), m.Text, x.tokens)
 }
 
 // turn is SQL for an episode's place in its conversation.

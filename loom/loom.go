@@ -47,6 +47,7 @@ type Loom struct {
 	stumble   stumble
 	turn      turn
 	importing chan struct{} // has a value for each import under way
+	crowded   crowded
 }
 
 // New returns a Loom on a store that has been migrated to [Schema].

@@ -98,7 +98,7 @@ func (s *Spool) Write(ctx context.Context, caller grant.Holder, d Draft) (Stored
 	}
 	// A write may overtake the spool, since memories are ordered by their own times. If it
 	// had to queue there, nothing would slow its writers to the pace at which the spool drains.
-	if stored, err := l.commit(ctx, w, entry.Operation, keyed); fault.KindOf(err) != fault.Unavailable || ctx.Err() != nil {
+	if stored, err := l.commit(ctx, w, entry.Operation); fault.KindOf(err) != fault.Unavailable || ctx.Err() != nil {
 		return stored, err
 	}
 	if entry.Memory, err = w.checked(); err != nil {

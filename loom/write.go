@@ -41,15 +41,15 @@ func (l *Loom) Write(ctx context.Context, caller grant.Holder, d Draft) (Stored,
 	if err != nil {
 		return Stored{}, err
 	}
-	op, keyed := store.OperationOf(ctx)
-	return l.commit(ctx, w, op, keyed)
+	op, _ := store.OperationOf(ctx)
+	return l.commit(ctx, w, op)
 }
 
 // WriteWith is [Loom.Write] in one batch with some statements of the caller's, which come first.
 func (l *Loom) WriteWith(ctx context.Context, caller grant.Holder, d Draft, statements []store.Statement) error {
 	w, err := l.accept(ctx, caller, d)
 	if w.with = statements; err == nil {
-		_, err = l.commit(ctx, w, store.Operation{}, false)
+		_, err = l.commit(ctx, w, store.Operation{})
 	}
 	return err
 }
@@ -113,15 +113,17 @@ func (w write) checkTier() error {
 	return nil
 }
 
-// commit checks a write only once it is known to be no retry, which must get its first result.
-func (l *Loom) commit(ctx context.Context, w write, op store.Operation, mayBeRetry bool) (Stored, error) {
-	stored, err := change(ctx, l, w.Entity, op, mayBeRetry, func(room room) (Stored, []store.Statement, error) {
+// commit checks a write within its plan, so that a retry gets its first result whatever has changed since.
+func (l *Loom) commit(ctx context.Context, w write, op store.Operation) (Stored, error) {
+	stored, err := change(ctx, l, w.Entity, op, false, func(room room) (Stored, []store.Statement, error) {
 		m, err := w.checked()
 		if err = cmp.Or(w.checkTier(), err); err != nil {
 			return Stored{}, nil, err
 		}
 		statements := append(slices.Clone(w.with), m.expectation())
-		if m.Tier == Semantic {
+		if m.standsAlone() && room.hopeful && w.with == nil && m.Expect == "" {
+			statements = append(statements, store.Interleavable())
+		} else if m.Tier == Semantic {
 			switch twin, found, err := l.twin(ctx, w.caller, m); {
 			case err != nil:
 				return Stored{}, nil, err

@@ -95,9 +95,14 @@ func New(ctx context.Context, t event.Type, entity string, data any) Event {
 	return e
 }
 
+const insertEvent = `INSERT INTO events (id, at, type, entity, host, actor, run, trace, source, data)`
+
 // Statement returns the statement that writes the event.
 func (e Event) Statement() store.Statement {
-	return e.From(store.SQL(`?`, string(e.Data)))
+	if ident.IsSelfCheck(e.Entity) {
+		return store.Statement{}
+	}
+	return store.SQL(insertEvent+` VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, e.ID, e.At, e.Type, e.Entity, e.Host, e.Actor, e.Run, e.Trace, "", string(e.Data))
 }
 
 // From is [Event.Statement] for an event whose data only the database knows.
@@ -109,7 +114,7 @@ func (e Event) insert(source string, selection store.Statement) store.Statement 
 	if ident.IsSelfCheck(e.Entity) {
 		return store.Statement{} // a host's checks of itself would crowd out the fleet's history
 	}
-	return store.SQL(`INSERT INTO events (id, at, type, entity, host, actor, run, trace, source, data) SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?,`,
+	return store.SQL(insertEvent+` SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?,`,
 		e.ID, e.At, e.Type, e.Entity, e.Host, e.Actor, e.Run, e.Trace, source).Join(selection)
 }
 

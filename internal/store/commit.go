@@ -58,12 +58,13 @@ func classify(err error) error {
 }
 
 type batch struct {
-	statements []Statement
-	bytes      int
-	deadline   time.Time
-	abandoned  <-chan struct{}
-	doubt      error // of an attempt that went unanswered, and may yet be applied
-	result     chan error
+	statements    []Statement
+	bytes         int
+	interleavable bool
+	deadline      time.Time
+	abandoned     <-chan struct{}
+	doubt         error // of an attempt that went unanswered, and may yet be applied
+	result        chan error
 }
 
 // Commit applies the statements atomically and returns once they are on disk.
@@ -96,7 +97,9 @@ func (s *Store) submit(ctx context.Context, statements []Statement) error {
 		if st.err != nil {
 			return s.describe("write", st.err)
 		}
-		if st.text != "" {
+		if st.interleavable {
+			b.interleavable = len(s.RiderOf(ctx)) == 0 // whoever marked it has not seen those
+		} else if st.text != "" {
 			b.statements = append(b.statements, st)
 			b.bytes += st.size()
 		}
@@ -226,6 +229,14 @@ func (s *Store) transact(ctx context.Context, group []*batch) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, min(timeout, left))
 	defer cancel()
+	if s.engine.remote() {
+		if fewer := merged(group); fewer != nil {
+			// Only the statements as they were given can tell whose one failed.
+			if err := s.engine.transact(ctx, fewer); !errors.As(err, new(statementError)) {
+				return err
+			}
+		}
+	}
 	return s.engine.transact(ctx, statements)
 }
 

@@ -27,8 +27,9 @@ const (
 type embedded struct {
 	path            string
 	writer, readers *pool
-	writing         sync.Mutex   // a transaction is several calls on the writer's one connection
-	copies          atomic.Int32 // under way
+	reading         chan struct{} // the queries under way; the pool would serve those that wait in random order
+	writing         sync.Mutex    // a transaction is several calls on the writer's one connection
+	copies          atomic.Int32  // under way
 }
 
 // OpenEmbedded opens the SQLite file at path, creating it if need be.
@@ -45,9 +46,9 @@ func openEmbedded(path string) (*embedded, error) {
 	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = f.Close()
 	}
-	e := &embedded{path: path}
+	e := &embedded{path: path, reading: make(chan struct{}, maxReaders)}
 	var err error
-	e.writer, err = openPool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "journal_size_limit(8388608)", "secure_delete(ON)")
+	e.writer, err = openPool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(4000)", "journal_size_limit(20971520)", "secure_delete(ON)")
 	if err != nil {
 		return nil, e.explain(err)
 	}
@@ -117,6 +118,15 @@ func (e *embedded) explain(err error) error {
 }
 
 func (e *embedded) query(ctx context.Context, _ Level, s Statement) ([][]any, error) {
+	select {
+	case e.reading <- struct{}{}:
+		defer func() { <-e.reading }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if patienceOf(ctx) == patience { // being able to interrupt it takes two goroutines, and costs more than a quick query
+		ctx = context.WithoutCancel(ctx)
+	}
 	rows, err := e.readers.query(ctx, s)
 	if err != nil {
 		return nil, errors.Join(ctx.Err(), err)

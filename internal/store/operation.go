@@ -52,11 +52,18 @@ func Once[T any](ctx context.Context, s *Store, plan func() (T, []Statement, err
 	return OnceAs(ctx, s, op, keyed, plan)
 }
 
-// OnceAs is [Once] for a given operation, or for none if its id is empty. Unless it
-// may be a retry, the look for an earlier result is spared.
-func OnceAs[T any](ctx context.Context, s *Store, op Operation, mayBeRetry bool, plan func() (T, []Statement, error)) (T, error) {
+// OnceQuickly is [Once] without the first look; see [OnceAs].
+func OnceQuickly[T any](ctx context.Context, s *Store, plan func() (T, []Statement, error)) (T, error) {
+	op, _ := OperationOf(ctx)
+	return OnceAs(ctx, s, op, false, plan)
+}
+
+// OnceAs is [Once] for a given operation, or for none if its id is empty. Unless lookFirst is set,
+// a retry is planned again and known only by its failure. That spares every other call a read, and
+// suits a plan that is quick and changes nothing by itself.
+func OnceAs[T any](ctx context.Context, s *Store, op Operation, lookFirst bool, plan func() (T, []Statement, error)) (T, error) {
 	keyed := op.ID != ""
-	if mayBeRetry {
+	if lookFirst {
 		if first, found, err := Replay[T](ctx, s, op); found || err != nil {
 			return first, err
 		}
@@ -70,7 +77,7 @@ func OnceAs[T any](ctx context.Context, s *Store, op Operation, mayBeRetry bool,
 		err = s.Commit(ctx, statements...)
 	}
 	if err != nil && keyed && fault.KindOf(err) != fault.Unavailable {
-		// A twin may have committed since the look above, and that alone can make plan fail.
+		// An earlier attempt may have committed, and that alone can make plan fail.
 		if first, found, lookErr := Replay[T](ctx, s, op); found || errors.Is(err, errDuplicate) {
 			return first, lookErr
 		}

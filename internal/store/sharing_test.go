@@ -114,3 +114,26 @@ func TestVersionsOfRqliteAreToldApart(t *testing.T) {
 		}
 	}
 }
+
+func TestInterleavedBatchesKeepTheirOwnRowsAndFailures(t *testing.T) {
+	each(t, func(t *testing.T, s *store.Store) {
+		const writers, room = 64, 50
+		errs := make([]error, writers)
+		together(writers, func(i int) {
+			errs[i] = s.Commit(t.Context(), store.Interleavable(), store.SQL(`INSERT INTO notes (text, n) VALUES (?, ?)`, fmt.Sprint(i), i),
+				store.SQL(`UPDATE notes SET x = n WHERE n = ?`, i), store.Guard("room", `(SELECT count(*) FROM notes) <= ?`, room))
+		})
+		var want []string
+		for i, err := range errs {
+			if err == nil {
+				want = append(want, fmt.Sprint(i))
+			} else if !store.Tripped(err, "room") {
+				t.Error(err)
+			}
+		}
+		stored, err := store.Values[string](t.Context(), s, store.Current, store.SQL(`SELECT text FROM notes WHERE x = n ORDER BY n`))
+		if diff := cmp.Diff(want, stored); err != nil || diff != "" || len(want) != room {
+			t.Errorf("%d were acknowledged: %v %s", len(want), err, diff)
+		}
+	})
+}

@@ -16,6 +16,8 @@ type Statement struct {
 	text string
 	args []any
 	err  error // an argument that cannot be bound, reported when the statement is used
+
+	interleavable bool // it is only that mark
 }
 
 // SQL binds arguments to the "?" placeholders of text. An argument is a string,
