@@ -82,22 +82,26 @@ func (s schedule) definitionIn(spec *configs.Entity) *configs.Schedule {
 	return s.definition
 }
 
-// schedulesOf returns a row for each schedule that these entities have or had. One that is new has no stamp.
-func (a *Agora) schedulesOf(ctx context.Context, specs []configs.Entity) ([]schedule, error) {
+// schedulesOf returns a row for each schedule that the wanted entities have or had. One that is new has no stamp.
+func (a *Agora) schedulesOf(ctx context.Context, wanted func(entity string) bool) ([]schedule, error) {
 	var names []string
-	for _, spec := range specs {
-		names = append(names, spec.Name)
+	var declared []schedule
+	for _, spec := range a.host.Entities() {
+		if wanted(spec.Name) {
+			names = append(names, spec.Name)
+			for _, d := range spec.Schedules {
+				declared = append(declared, schedule{entity: spec.Name, name: d.Name})
+			}
+		}
 	}
 	rows, err := store.Select(ctx, a.store, store.Current, store.SQL(`SELECT `+scheduleColumns+` FROM schedules WHERE`).Join(store.Among("entity", names)), (*schedule).columns)
 	stored := map[[2]string]bool{}
 	for _, s := range rows {
 		stored[[2]string{s.entity, s.name}] = true
 	}
-	for _, spec := range specs {
-		for _, d := range spec.Schedules {
-			if !stored[[2]string{spec.Name, d.Name}] {
-				rows = append(rows, schedule{entity: spec.Name, name: d.Name})
-			}
+	for _, s := range declared {
+		if !stored[[2]string{s.entity, s.name}] {
+			rows = append(rows, s)
 		}
 	}
 	if err != nil {
@@ -108,7 +112,7 @@ func (a *Agora) schedulesOf(ctx context.Context, specs []configs.Entity) ([]sche
 
 // adoptSchedules brings the rows of the entities that this host tends in line with their specs.
 func (a *Agora) adoptSchedules(ctx context.Context) error {
-	rows, err := a.schedulesOf(ctx, slices.DeleteFunc(slices.Clone(a.host.Entities()), func(spec configs.Entity) bool { return !a.host.Tends(spec.Name) }))
+	rows, err := a.schedulesOf(ctx, a.host.Tends)
 	var changes [][]store.Statement
 	for _, s := range rows {
 		spec, specErr := a.host.Spec(s.entity)
@@ -149,9 +153,7 @@ func (a *Agora) Schedules(ctx context.Context, caller grant.Holder, entity strin
 			return nil, cmp.Or(caller.Require(grant.Schedules, entity), err)
 		}
 	}
-	rows, err := a.schedulesOf(ctx, slices.DeleteFunc(slices.Clone(a.host.Entities()), func(spec configs.Entity) bool {
-		return cmp.Or(entity, spec.Name) != spec.Name || !caller.Has(grant.Schedules, spec.Name)
-	}))
+	rows, err := a.schedulesOf(ctx, func(name string) bool { return cmp.Or(entity, name) == name && caller.Has(grant.Schedules, name) })
 	for _, s := range rows {
 		spec, _ := a.host.Spec(s.entity)
 		d := s.definitionIn(&spec)

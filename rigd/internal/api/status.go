@@ -47,9 +47,9 @@ func sortRows(rows []client.Instance) []client.Instance {
 
 // ownRows returns what this host knows at first hand of the entities that shown selects.
 func (a *API) ownRows(shown func(entity string) bool) []client.Instance {
-	config, rows := a.Roster.Config(), []client.Instance{}
-	covered := map[string]bool{}
-	for _, s := range a.Entities.Status(shown) {
+	config, supervised := a.Roster.Config(), a.Entities.Status(shown)
+	rows, covered := make([]client.Instance, 0, len(supervised)), make(map[string]bool, len(supervised))
+	for _, s := range supervised {
 		rows, covered[s.Entity] = append(rows, a.supervisedRow(s)), true
 	}
 	for _, c := range a.Fleet.Conflicts() {
@@ -79,13 +79,13 @@ func (a *API) ownRows(shown func(entity string) bool) []client.Instance {
 func (a *API) supervisedRow(s entities.Status) client.Instance {
 	row := client.Instance{
 		Name: s.Entity, Instance: s.Instance, Mode: string(s.Mode), State: s.State, Since: known(s.Since),
-		Reason: s.Reason, Next: s.Next, NextAt: known(s.NextAt), Run: s.Run, Restarts: &s.Restarts, Ready: s.Ready,
+		Reason: s.Reason, Next: s.Next, NextAt: known(s.NextAt), Run: s.Run, Restarts: new(s.Restarts), Ready: s.Ready,
 	}
 	if s.PID != 0 {
-		row.PID = &s.PID
+		row.PID = new(s.PID)
 	}
 	if vitals, sampled := a.Watchdog.Vitals(s.Run); sampled {
-		if row.CPUPercent, row.RSSBytes = vitals.CPUPercent, &vitals.RSSBytes; vitals.Wedged != "" && s.State == "running" {
+		if row.CPUPercent, row.RSSBytes = vitals.CPUPercent, new(vitals.RSSBytes); vitals.Wedged != "" && s.State == "running" {
 			row.Reason, row.Wedged = row.Reason+"; wedged: "+vitals.Wedged, true
 		}
 	}
@@ -138,7 +138,7 @@ func (a *API) fleetRows(shown func(string) bool, own []client.Instance, others a
 			}
 		}
 	}
-	rows := []client.Instance{}
+	rows := make([]client.Instance, 0, len(own))
 	for _, some := range reported {
 		rows = append(rows, some...)
 	}

@@ -65,6 +65,7 @@ func Open(ctx context.Context, opts Options) (*Mesh, error) {
 	config.AdvertiseAddr, config.AdvertisePort = opts.Advertise.Addr().String(), int(opts.Advertise.Port())
 	config.TCPTimeout, config.SuspicionMaxTimeoutMult = gossipTimeout, 2
 	config.DeadNodeReclaimTime = time.Millisecond // or a host that returns at another address is ignored
+	config.EnableCompression = false              // its packets are small, and each would cost a table of 64 KiB
 	d := delegate{m}
 	config.Delegate, config.Events, config.Alive, config.Ping = d, d, d, d
 	var err error
