@@ -20,9 +20,10 @@ import (
 // promises: the agents' own, the supplier's ledger, and Prometheus. The seed chooses the faults and their victims.
 
 const (
-	soakLease  = 10 * time.Second
-	soakDisk   = 256 << 20
-	callBudget = 60 // which the spenders use up
+	soakLease   = 10 * time.Second
+	soakDisk    = 256 << 20
+	callBudget  = 60              // which the spenders use up
+	levelsAfter = 8 * time.Minute // in whose first half the retention and rqlite's log fill up
 )
 
 type soak struct {
@@ -80,6 +81,10 @@ func TestSoak(t *testing.T) {
 	}
 	s.hosts[0].awaitVoters(3, 3)
 	s.run(length, s.fleetFaults())
+	if length < levelsAfter {
+		t.Logf("the levels are not checked, since that takes %s", levelsAfter)
+		return
+	}
 	s.checkLevels()
 }
 
