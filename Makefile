@@ -83,7 +83,7 @@ test-agents:
 test-dist: dist
 	RIG_TEST_DIST=$(abspath $(DIST)) $(GO) test -count=1 -run '^TestDist' ./integration
 
-# Three hosts under seeded faults; see docs/soak.md. BREAK=fencing or BREAK=deduplication has to make it fail.
+# Three hosts under seeded faults; see docs/soak.md. BREAK=fencing, leases or deduplication has to make it fail.
 SEED ?= 1
 FOR ?= 10m
 soak:

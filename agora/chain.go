@@ -3,6 +3,8 @@ package agora
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/rig/rig/internal/event"
@@ -80,6 +82,11 @@ func (a *Agora) checkHops(ctx context.Context, caller grant.Holder, next link) e
 	limit := a.host.Limits().MaxHops
 	if next.hops <= limit {
 		return nil
+	}
+	if op, keyed := store.OperationOf(ctx); keyed { // a retry of what went through is no loop, and will get its first result
+		if _, retried, err := store.Replay[json.RawMessage](ctx, a.store, op); retried || err != nil {
+			return cmp.Or(err, errors.New("it was done before"))
+		}
 	}
 	why := fmt.Sprintf(`%s was stopped after %d hops, which looks like a loop; see "rigctl trace %s"`, caller.Name, limit, next.trace)
 	chain := next.trace

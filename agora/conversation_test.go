@@ -42,6 +42,19 @@ func TestDelayedMailWaitsAndExpiredMailIsNotDelivered(t *testing.T) {
 	})
 }
 
+func TestARetryOfWhatWentThroughIsNoLoop(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		f.caps.MaxHops = 1
+		send := func() string {
+			ctx, ann := f.as("ann")
+			return got(f.Send(keyed(ctx), ann, agora.Letter{To: "ann", Body: "go"})).must(f)
+		}
+		first := send()
+		got(f.Receive(t.Context(), entity("ann"), agora.Pickup{Inbox: "ann"})).must(f)
+		f.same(first+" 0", send(), f.count(event.MessageLooped))
+	})
+}
+
 // Whether an agent acknowledges before it passes the mail on or after, and whether or not rigd restarts between.
 func TestALoopStopsAtTheHopLimitWithOneReport(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {

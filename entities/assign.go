@@ -93,8 +93,9 @@ func (h *Host) plans(a Assignment) (plans []*plan) {
 		}
 		plans = append(plans, p)
 	}
-	if a.Replica != nil {
-		plans = append(plans, &plan{spec: *a.Replica, digest: a.ReplicaRevision})
+	if h.replica = nil; a.Replica != nil {
+		h.replica = &plan{spec: *a.Replica, digest: a.ReplicaRevision}
+		plans = append(plans, h.replicaPlan())
 	}
 	return plans
 }
@@ -105,14 +106,4 @@ func (h *Host) canary() configs.Entity {
 	spec.Name, spec.Process = ident.SelfCheck(h.opts.Host), configs.Process{Command: []string{h.opts.Keeper, wire.Canary}, Dir: "/"}
 	spec.StopGrace, spec.Logs.MaxBytes, spec.Wedge = 0, 16<<10, configs.Wedge{}
 	return spec
-}
-
-// RunsReplica reports whether the host's rqlited is up, and was started under this revision.
-func (h *Host) RunsReplica(revision string) bool {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return slices.ContainsFunc(h.supervisors[ident.Replica], func(s *supervisor) bool {
-		v := s.view()
-		return v.state.Phase == lifecycle.Running && v.run.label.Digest == revision
-	})
 }

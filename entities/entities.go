@@ -85,8 +85,10 @@ type Host struct {
 	mu          sync.RWMutex
 	supervisors map[string][]*supervisor      // by entity, in order of instance
 	listed      atomic.Pointer[[]*supervisor] // all of them, by name; nil after a change
-	tokens      map[string]*Run               // by hash
-	jobs        map[string]trackedJob         // by run
+	replica     *plan                         // as it was assigned; nil without one
+	replicaHold string
+	tokens      map[string]*Run       // by hash
+	jobs        map[string]trackedJob // by run
 	closing     bool
 }
 

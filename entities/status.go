@@ -7,6 +7,7 @@ import (
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/entities/internal/lifecycle"
+	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/unit"
 )
 
@@ -97,6 +98,9 @@ func (s *supervisor) status(now time.Time) Status {
 	}
 	if hold := s.plan.Load().hold; hold != "" && v.run == nil && v.state.Phase != lifecycle.Stopped {
 		out.State, out.Reason, out.Next, out.NextAt = "held", hold, `starts after "rigctl resume", with its name if it was halted by that`, time.Time{}
+		if s.entity == ident.Replica {
+			out.Next = "starts when the disk has room"
+		}
 	}
 	return out
 }

@@ -30,16 +30,17 @@ func sabotage(t *testing.T, what string) []edit {
 	switch what {
 	case "":
 		return nil
-	case "fencing": // a run outlives its lease, and its writes are taken
+	case "fencing": // a former owner's writes are taken
+		return []edit{{"internal/store/counter.go", `if f\.Counter == "" \{`, "if true {"}}
+	case "leases": // a run outlives its lease
 		return []edit{
 			{"entities/rig-keeper/keeper.go", `now < k\.until`, "true"},
 			{"entities/rig-keeper/keeper.go", `min\(k\.until, now\+leaseLook\)`, "now + leaseLook"},
-			{"rigd/internal/fleet/view.go", `return store\.Fence\{Counter: "epoch/".*`, "return store.Fence{}"},
 		}
 	case "deduplication":
 		return []edit{{"internal/store/operation.go", `keyed := op\.ID != ""`, "keyed, lookFirst := false, false"}}
 	}
-	t.Fatalf("cannot break %q; choose fencing or deduplication", what)
+	t.Fatalf("cannot break %q; choose fencing, leases or deduplication", what)
 	return nil
 }
 

@@ -1,12 +1,15 @@
 package integration
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,6 +106,8 @@ func (s *soak) checkRecords() {
 	s.checkOwners(all)
 	s.checkStarts(all.of("started"))
 	s.checkMoney(all)
+	s.checkSchedules(all.of("ticked"))
+	s.checkRoom()
 }
 
 // drain waits for what is still on its way. What never comes is then reported as lost.
@@ -126,7 +131,9 @@ func (s *soak) checkOwners(all notes) {
 	starts, handled := map[string]note{}, map[string]time.Time{}
 	for _, n := range all {
 		switch last := starts[n.slot]; {
-		case n.what == "overlap":
+		case n.what == "got" && strings.HasPrefix(n.about[0], "late-"):
+			s.t.Errorf("NOT FENCED: at %s, %s came from a former run", s.at(n), n.about[0])
+		case n.what == "overlap" && (n.entity != "rover" || !slices.ContainsFunc(s.faults, func(f fault) bool { return f.overlaps && f.covers(n.at) })):
 			s.t.Errorf("RUN TWICE OR ORPHANED: at %s, %s found its lock taken", s.at(n), n.slot)
 		case n.what == "started":
 			starts[n.slot] = n
@@ -144,15 +151,13 @@ func (s *soak) at(n note) time.Duration { return n.at.Sub(s.began).Round(100 * t
 
 // checkStarts needs a fault for each start but the first.
 func (s *soak) checkStarts(starts notes) {
-	seen, used, moved := map[string]bool{}, map[int]bool{}, 0
+	where, used, moved := map[string]string{}, map[int]bool{}, 0
 	for _, n := range starts {
-		if first := !seen[n.slot]; first || n.at.Before(s.began) {
-			seen[n.slot] = true
+		former := where[n.slot]
+		if where[n.slot] = n.about[0]; former == "" || n.at.Before(s.began) {
 			continue
 		}
-		i := slices.IndexFunc(s.faults, func(f fault) bool {
-			return n.at.After(f.from) && n.at.Before(f.to.Add(time.Second)) && (f.victim == n.entity || f.moves)
-		})
+		i := slices.IndexFunc(s.faults, func(f fault) bool { return f.covers(n.at) && (f.victim == n.entity || f.moves && f.host.url == former) })
 		switch movable := !strings.Contains(n.entity, "-"); {
 		case i >= 0 && s.faults[i].victim == n.entity && !used[i]:
 			used[i] = true
@@ -167,7 +172,8 @@ func (s *soak) checkStarts(starts notes) {
 
 func (s *soak) checkMoney(all notes) {
 	spent, refused := len(all.of("spent")), len(all.of("refused"))
-	if s.t.Logf("%d of %d calls were spent, and %d refused", spent, callBudget, refused); spent > callBudget || refused == 0 && len(s.hosts) > 1 {
+	allowed := callBudget + len(s.world.refunds)
+	if s.t.Logf("%d of %d calls were spent, and %d refused", spent, allowed, refused); spent > allowed || refused == 0 && len(s.hosts) > 1 {
 		s.t.Error("BUDGET: it was exceeded, or never reached")
 	}
 	placed := map[int]int{}
@@ -183,6 +189,65 @@ func (s *soak) checkMoney(all notes) {
 	s.t.Logf("of %d orders the supplier has %d, for which %v eur were charged; %d expired", len(s.world.outcomes), len(s.world.ledger), charged, s.world.expired.Load())
 	if charged != float64(3*len(s.world.ledger)) {
 		s.t.Error("BUDGET: the charges are not those of the supplier's ledger")
+	}
+}
+
+// checkSchedules allows each host's schedule no more work than it has slots, and no less than those outside its host's outages.
+func (s *soak) checkSchedules(ticks notes) {
+	for _, h := range s.hosts {
+		own := slices.DeleteFunc(slices.Clone(ticks), func(n note) bool { return n.entity != "ticked-"+h.name })
+		if len(own) < 2 {
+			s.t.Fatalf("SCHEDULE: that of %s fired %d times", h.name, len(own))
+		}
+		span, least := own[len(own)-1].at.Sub(own[0].at), 0
+		for _, f := range s.faults {
+			if f.victim == "" && !strings.HasPrefix(f.name, "an agent") { // an election may cost any host a slot
+				least -= 1 + int(f.to.Sub(f.from)/tickEvery)
+			}
+		}
+		fired, slots := len(own.subjects()), int(span.Round(tickEvery)/tickEvery)+1
+		if s.t.Logf("the schedule of %s fired in %d of %d slots", h.name, fired, slots); fired > slots+1 || fired < least+slots && len(s.hosts) > 1 {
+			s.t.Error("SCHEDULE: slots were doubled or lost")
+		}
+	}
+}
+
+// checkRoom looks at the budgets of memory, as Prometheus has seen them, and at those of the logs on disk.
+func (s *soak) checkRoom() {
+	if most := s.gauges.value(`max(max_over_time(rig_memory_bytes{entity!="notebook", tier="episodic"}[1d]))`); !(most > 0 && most <= 4<<10) {
+		s.t.Errorf("BUDGET: an entity had %v bytes of episodes", most)
+	}
+	for _, h := range s.hosts {
+		var size int64
+		for _, file := range got(filepath.Glob(h.path("data/logs/steady-" + h.name + "/*.log*"))).must(s.t) {
+			if info, err := os.Stat(file); err == nil { // or it has just been dropped
+				size += info.Size()
+			}
+		}
+		if size == 0 || size > logBytes {
+			s.t.Errorf("BUDGET: an agent of %s has %d bytes of logs", h.name, size)
+		}
+	}
+}
+
+// checkReplicas reads each node's own file. One that has missed a write numbers all later events differently.
+func (s *soak) checkReplicas() {
+	ids, compared := map[int]string{}, 0
+	for _, h := range s.hosts {
+		db := got(sql.Open("sqlite", "file:"+got(filepath.Glob(h.path("data/rqlite-*/data/db.sqlite"))).must(s.t)[0]+"?mode=ro")).must(s.t)
+		var newest string
+		check(s.t, errors.Join(db.QueryRow(`SELECT json_group_object(seq, id) FROM (SELECT seq, id FROM events ORDER BY seq DESC LIMIT 500)`).Scan(&newest), db.Close()))
+		for seq, id := range decode[map[int]string](s.t, []byte(newest)) {
+			if other, both := ids[seq]; !both {
+				ids[seq] = id
+			} else if compared++; other != id {
+				s.t.Errorf("DIVERGED: event %d is %s on %s, and %s elsewhere", seq, id, h.name, other)
+				return
+			}
+		}
+	}
+	if s.t.Logf("the replicas agree on %d events", compared); compared == 0 {
+		s.t.Error("DIVERGED: the replicas have no events in common")
 	}
 }
 

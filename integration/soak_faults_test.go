@@ -6,8 +6,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
+
+	"github.com/rig/rig/rigd/client"
 )
 
 // faultKind is one way in which things go wrong.
@@ -23,9 +26,12 @@ type fault struct {
 	host         *host
 	from, to     time.Time
 	victim       string        // the entity that it may cost one run
-	moves        bool          // it may cost the movable instances theirs
+	moves        bool          // it may cost the movable instances of its host theirs
+	overlaps     bool          // a run may outlive its lease, as the promise allows
 	within, seen time.Duration // by when it had to show on a gauge, and when it did
 }
+
+func (f fault) covers(t time.Time) bool { return t.After(f.from) && t.Before(f.to.Add(time.Second)) }
 
 // inflict lets a fault last until Prometheus shows it, and then waits until all is well again.
 func (s *soak) inflict(kind faultKind) {
@@ -44,8 +50,9 @@ func (s *soak) await(f *fault, within time.Duration, promQL string, start func()
 	eventually(s.t, promQL+" is empty before the fault", func() bool { return len(s.gauges.query(promQL)) == 0 })
 	f.from, f.within = time.Now(), within
 	start()
+	inflicted := time.Now()
 	eventually(s.t, promQL+" shows: "+f.name, func() bool { return len(s.gauges.query(promQL)) > 0 })
-	if f.seen = time.Since(f.from); f.seen > within && len(s.hosts) > 1 { // one host shares its machine with other tests
+	if f.seen = time.Since(inflicted); f.seen > within && len(s.hosts) > 1 { // one host shares its machine with other tests
 		s.t.Errorf("LATE: %s took %s to show, and the deadline is %s", f.name, f.seen, within)
 	}
 }
@@ -55,6 +62,10 @@ func rises(h *host, name string, labels ...string) string {
 	return fmt.Sprintf(`%s{host="%s", %s} > %s`, name, h.name, strings.Join(labels, ", "), h.metric(name, labels...))
 }
 
+func (s *soak) order(entity, what string) {
+	check(s.t, errors.Join(os.WriteFile(s.dir+"/order", []byte(what), 0o644), os.Rename(s.dir+"/order", s.dir+"/"+entity+".order")))
+}
+
 func (s *soak) illness(name, rule string, within time.Duration) faultKind {
 	return faultKind{name: "an agent: " + name, do: func(f *fault) {
 		f.victim = "sickly-" + f.host.name
@@ -62,9 +73,7 @@ func (s *soak) illness(name, rule string, within time.Duration) faultKind {
 		if rule != "" {
 			shown = rises(f.host, "rig_entity_wedges_total", `entity="`+f.victim+`"`, `rule="`+rule+`"`)
 		}
-		s.await(f, within, shown, func() {
-			check(s.t, errors.Join(os.WriteFile(s.dir+"/order", []byte(name), 0o644), os.Rename(s.dir+"/order", s.dir+"/"+f.victim+".order")))
-		})
+		s.await(f, within, shown, func() { s.order(f.victim, name) })
 		f.host.awaitReplacement(f.victim, pid)
 	}}
 }
@@ -74,6 +83,9 @@ func (s *soak) hostFaults() []faultKind {
 	const slack = 3 * time.Second
 	return []faultKind{
 		s.illness("crash", "", slack), s.illness("leak", "rss", 2*time.Second+slack), s.illness("freeze", "frozen", 2*time.Second+slack), s.illness("spin", "cpu", 4*time.Second+slack),
+		{name: "an agent: silence", do: func(f *fault) {
+			s.await(f, 5*time.Second+slack, `rig_capability_up{entity="sickly-`+f.host.name+`", capability="alive"} == 0`, func() { s.order("sickly-"+f.host.name, "fall silent") })
+		}},
 		{name: "a killed keeper", do: func(f *fault) {
 			f.victim = []string{"writer-a-", "steady-"}[s.random.IntN(2)] + f.host.name
 			agent := identify(s.t, f.host.pid(f.victim))
@@ -120,6 +132,7 @@ func (s *soak) killedDaemon(name string, down time.Duration) faultKind {
 
 func (s *soak) fleetFaults() []faultKind {
 	return append(s.hostFaults(), s.killedDaemon("a daemon that stays down", soakLease+4*time.Second),
+		faultKind{name: "a paused host", do: s.pause},
 		faultKind{name: "a killed leader", do: func(f *fault) {
 			f.host = s.leader()
 			node := identify(s.t, f.host.pid("_rqlite"))
@@ -152,7 +165,7 @@ func (s *soak) fleetFaults() []faultKind {
 			s.whole()
 		}},
 		faultKind{name: "a rolling upgrade", once: true, do: func(f *fault) {
-			s.await(f, patience, `count(rig_build_info{version="soak-next"}) == 3`, func() {
+			s.await(f, 3*time.Second, `count(rig_build_info{version="soak-next"}) == 3`, func() {
 				for _, h := range s.hosts {
 					h.end(syscall.SIGTERM)
 					h.program = s.upgrade + "/rigd"
@@ -161,6 +174,38 @@ func (s *soak) fleetFaults() []faultKind {
 				}
 			})
 		}})
+}
+
+// pause freezes a daemon and the keeper of its rover until that runs elsewhere too, and has the old run write when they thaw.
+func (s *soak) pause(f *fault) {
+	f.moves, f.overlaps = true, true
+	rovers := got(f.host.rig.Status(s.t.Context(), "rover", client.Page{})).must(s.t).Entities
+	rover := rovers[s.random.IntN(len(rovers))]
+	f.host = s.hosts[slices.IndexFunc(s.hosts, func(h *host) bool { return h.name == rover.Host })]
+	_, token, _ := strings.Cut(string(got(os.ReadFile(fmt.Sprintf("/proc/%d/environ", *rover.PID))).must(s.t)), "RIG_TOKEN=")
+	token, _, _ = strings.Cut(token, "\x00")
+	keeper := identify(s.t, identify(s.t, *rover.PID).Parent)
+	s.await(f, 3*time.Second, `up{instance="`+f.host.name+`"} == 0`, func() {
+		f.host.signal(syscall.SIGSTOP)
+		check(s.t, keeper.Signal(syscall.SIGSTOP))
+	})
+	eventually(s.t, "the rover runs elsewhere", func() bool {
+		return slices.ContainsFunc(s.notes().of("started"), func(n note) bool { return n.slot == fmt.Sprint("rover/", rover.Instance) && n.at.After(f.from) })
+	})
+	var writers sync.WaitGroup
+	for i := range 8 {
+		writers.Go(func() { s.formerWrite(f.host, token, i) })
+	}
+	time.Sleep(200 * time.Millisecond) // so that they wait in its socket
+	f.host.signal(syscall.SIGCONT)
+	writers.Wait()
+	check(s.t, keeper.Signal(syscall.SIGCONT))
+	s.whole()
+}
+
+func (s *soak) formerWrite(h *host, token string, n int) {
+	text := fmt.Sprint("late-", s.at(note{at: time.Now()}), "-", n)
+	h.send(token, "POST /v1/messages", `{"to": "reader", "body": "`+text+`"}`) // whatever it answers, a reader must never get this
 }
 
 // whole waits until the fleet could stand the next failure.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,9 @@ import (
 const (
 	soakLease   = 10 * time.Second
 	soakDisk    = 256 << 20
-	callBudget  = 60              // which the spenders use up
+	tickEvery   = 3 * time.Second
+	logBytes    = 64 << 10
+	callBudget  = 20              // which the spenders use up again and again, since the world refunds some
 	levelsAfter = 8 * time.Minute // in whose first half the retention and rqlite's log fill up
 )
 
@@ -81,6 +84,7 @@ func TestSoak(t *testing.T) {
 	}
 	s.hosts[0].awaitVoters(3, 3)
 	s.run(length, s.fleetFaults())
+	s.checkReplicas()
 	if length < levelsAfter {
 		t.Logf("the levels are not checked, since that takes %s", levelsAfter)
 		return
@@ -111,7 +115,7 @@ loom: {every: 2s}
 defaults:
   env: {RECORDS: ` + s.dir + `}
   stop_grace: 1s
-  logs: {max_bytes: 64KiB}
+  logs: {max_bytes: ` + fmt.Sprint(logBytes) + `}
   restart: {cooldown: 100ms, max_cooldown: 1s, limit: 1000}
   inbox: {max_attempts: 100}
   memory: {episodic: {max_bytes: 4KiB}, history: {max_bytes: 4KiB}, summary: {max_bytes: 4KiB}}
@@ -123,7 +127,7 @@ entities:
 - {<<: *well, name: writer-b-HOST, command: [drudge, writer], grants: [default, "memory.write:notebook"]}
 - {<<: *well, name: steady-HOST, command: [drudge, steady]}
 - {<<: *well, name: sickly-HOST, command: [drudge, steady]}
-- {name: ticked-HOST, mode: on-demand, command: [cat], input: body, caps: {runs_per_hour: off}, schedules: [{name: tick, every: 3s}]}
+- {name: ticked-HOST, mode: on-demand, command: [drudge, ticked], input: body, caps: {runs_per_hour: off}, schedules: [{name: tick, every: ` + tickEvery.String() + `}]}
 - {<<: *well, name: reader, command: [drudge, reader], MOVABLE}
 - {<<: *well, name: rover, command: [drudge, rover], MOVABLE}
 - {<<: *well, name: spender, command: [drudge, spender], budgets: [{unit: calls, limit: ` + fmt.Sprint(callBudget) + `}], MOVABLE}
@@ -186,7 +190,8 @@ func (s *soak) healthy() bool {
 	alive := 0
 	for _, h := range s.hosts {
 		metrics := h.send("", "GET /metrics", "").body
-		if h.running() && strings.Contains(metrics, `rig_capability_up{capability="agora",entity="",host="`+h.name+`"} 1`) {
+		silent := regexp.MustCompile(`(?m)^rig_capability_up\{capability="alive",.*host="` + h.name + `"\} 0$`).MatchString(metrics)
+		if h.running() && !silent && strings.Contains(metrics, `rig_capability_up{capability="agora",entity="",host="`+h.name+`"} 1`) {
 			alive += len(slices.DeleteFunc(strings.Split(metrics, "\n"), func(line string) bool {
 				return !strings.HasPrefix(line, "rig_entity_state{") || !strings.Contains(line, `host="`+h.name+`"`) || !strings.HasSuffix(line, " 1") ||
 					strings.Contains(line, `entity="_`) || !strings.Contains(line, `state="running"`) && !strings.Contains(line, `state="idle"`)

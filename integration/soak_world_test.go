@@ -36,6 +36,7 @@ type world struct {
 	open     map[string]int // the numbers of the orders that were accepted and are unfinished, by task
 	outcomes map[int]string
 	hooked   []string
+	refunds  map[string]bool     // the reservations whose refund was asked for
 	memories map[string][]string // the ids that each text was found under
 }
 
@@ -45,7 +46,7 @@ type order struct {
 }
 
 func newWorld(s *soak, address string) *world {
-	w := &world{soak: s, open: map[string]int{}, outcomes: map[int]string{}, memories: map[string][]string{}}
+	w := &world{soak: s, open: map[string]int{}, outcomes: map[int]string{}, refunds: map[string]bool{}, memories: map[string][]string{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/v1/", func(rw http.ResponseWriter, _ *http.Request) {
 		if w.modelDown.Load() {
@@ -105,6 +106,7 @@ func (w *world) start() (stop func()) {
 	every(intake, &taking, time.Second, func(n int, _ func() *client.Client) { w.callHook(n) })
 	every(all, &loops, 300*time.Millisecond, func(_ int, rig func() *client.Client) { w.approve(all, rig()) })
 	every(all, &loops, time.Second, func(_ int, rig func() *client.Client) { w.follow(all, rig()) })
+	every(intake, &taking, 2*time.Second, func(_ int, rig func() *client.Client) { w.refund(all, rig()) })
 	every(all, &loops, 3*time.Second, func(_ int, rig func() *client.Client) { w.readMemories(all, rig(), readAfter) })
 	end := func() { endAll(); taking.Wait(); loops.Wait() }
 	w.t.Cleanup(func() { endIntake(); end() })
@@ -154,6 +156,19 @@ func (w *world) approve(ctx context.Context, rig *client.Client) {
 		if !w.nobodyApproves.Load() {
 			_, _ = rig.Approve(ctx, p.ID, client.Verdict{Digest: p.Digest}) // or it expires
 		}
+	}
+}
+
+// refund gives the spenders a little more, so that they meet their limit under every fault.
+func (w *world) refund(ctx context.Context, rig *client.Client) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	page, _ := rig.Reservations(ctx, client.RecordQuery{Entity: "spender", State: "settled", Page: client.Page{Limit: 3}})
+	for _, r := range page.Reservations {
+		w.mu.Lock()
+		w.refunds[r.ID] = true
+		w.mu.Unlock()
+		_, _ = rig.Refund(ctx, r.ID) // or it is asked for again
 	}
 }
 

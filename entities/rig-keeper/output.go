@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"errors"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,9 +13,10 @@ import (
 )
 
 const (
-	readBytes = 64 << 10
-	// A flood gets a pipe and reads of floodBytes, which spares a fifth of its cost. The pipe is
-	// narrowed again after floodTime, since the kernel limits what one user's pipes hold together.
+	pipeBytes = 64 << 10
+	// A read of over burstBytes widens its pipe to floodBytes, which spares a flood a fifth of its cost. After floodTime the
+	// pipe is narrowed, since the kernel limits what one user's pipes hold together, and the buffers' pages are given back.
+	burstBytes = 16 << 10
 	floodBytes = 512 << 10
 	floodTime  = time.Second
 	// lineWait is how long an unfinished line, such as a prompt, is held for its end.
@@ -86,7 +86,7 @@ func (o *output) begin(order *wire.Order) {
 func (o *output) read(i int) bool {
 	p := &o.pipes[i]
 	if p.held == nil {
-		p.held = make([]byte, 0, readBytes+o.secrets.longest())
+		p.held = make([]byte, 0, floodBytes+o.secrets.longest()) // it costs only the pages that are used
 	}
 	n, err := unix.Read(p.fd, p.held[len(p.held):cap(p.held)])
 	if n <= 0 {
@@ -105,8 +105,8 @@ func (o *output) read(i int) bool {
 	if len(p.held) > 0 && p.flushAt == 0 {
 		p.flushAt = proc.Uptime() + lineWait
 	}
-	if n > readBytes*3/4 && p.narrowAt == 0 {
-		p.held, p.narrowAt = slices.Grow(p.held, floodBytes-len(p.held)), proc.Uptime()+floodTime
+	if n > burstBytes && p.narrowAt == 0 {
+		p.narrowAt = proc.Uptime() + floodTime
 		p.resize(floodBytes)
 	}
 	return true
@@ -122,8 +122,11 @@ func (o *output) narrow(now time.Duration) (next time.Duration) {
 	next = never
 	for i := range o.pipes {
 		p := &o.pipes[i]
-		if p.narrowAt != 0 && p.narrowAt <= now && p.resize(readBytes) {
+		if p.narrowAt != 0 && p.narrowAt <= now && p.resize(pipeBytes) {
 			p.narrowAt = 0
+			if logfile.FreeRest(p.held); o.log != nil {
+				o.log.Shrink()
+			}
 		} else if p.narrowAt != 0 {
 			next = min(next, p.narrowAt)
 		}

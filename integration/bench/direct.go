@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"sync"
 	"time"
 
 	"github.com/rig/rig/agora"
@@ -18,17 +17,17 @@ import (
 )
 
 // direct writes the rows that rigd would, by the same code, with no HTTP and one transaction for each operation.
-// A store has one operation at a time, so none shares a commit. SQLite has one writer; on rqlite each client has a store.
+// SQLite has one writer, and so one store; on rqlite each client has its own.
 type direct struct {
 	stores []*store.Store
-	turns  []sync.Mutex
 	agoras []*agora.Agora
 	looms  []*loom.Loom
 }
 
 func newDirect(stores ...*store.Store) direct {
-	d := direct{stores: stores, turns: make([]sync.Mutex, len(stores))}
+	d := direct{stores: stores}
 	for _, s := range stores {
+		s.Ungroup()
 		d.agoras, d.looms = append(d.agoras, agora.New(s, anyone{}, time.Now)), append(d.looms, loom.New(s, anyone{}, time.Now))
 	}
 	return d
@@ -56,8 +55,6 @@ func (d direct) close() {
 
 func (d direct) do(i int, write func(ctx context.Context, n int, owner grant.Holder) error) error {
 	n := i % len(d.stores)
-	d.turns[n].Lock()
-	defer d.turns[n].Unlock()
 	ctx := journal.WithOrigin(context.Background(), journal.Origin{Host: "bench", Actor: "owner", Trace: journal.NewTrace()})
 	ctx = store.WithOperation(ctx, store.Operation{ID: (rand.Text() + rand.Text() + rand.Text())[:64], Digest: (rand.Text() + rand.Text() + rand.Text())[:64]})
 	return write(ctx, n, grant.Holder{Name: "owner", Role: grant.Owner, Grants: grant.Owner.Grants()})

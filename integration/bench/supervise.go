@@ -14,8 +14,8 @@ import (
 
 const (
 	agents   = 200
-	idleTime = 30 * time.Second // in which a host proves its own capabilities once
-	logLines = 1_000_000        // of 100 bytes
+	idleTime = time.Minute // in which all of a host's regular work comes round
+	logLines = 1_000_000   // of 100 bytes
 )
 
 func (b *bench) restart() {
@@ -53,8 +53,8 @@ type rest struct {
 	daemon, keeper  float64 // MiB
 }
 
-// atRest only starts the agents unless it is to linger.
-func (b *bench) atRest(by supervisor, count int, rules, linger bool) (r rest) {
+// atRest watches the agents for a time, and without one only starts them.
+func (b *bench) atRest(by supervisor, count int, rules bool, watch time.Duration) (r rest) {
 	defer endAll()
 	s := b.newSite(count, "#!/bin/sh\necho >>$DIR/up; exec sleep 3600")
 	s.rules = rules
@@ -62,14 +62,14 @@ func (b *bench) atRest(by supervisor, count int, rules, linger bool) (r rest) {
 	began := time.Now()
 	launch(s.dir, daemon...)
 	until("the agents are up", func() bool { return len(read(s.dir+"/up")) >= count })
-	if r.up = milliseconds(must(os.Stat(s.dir + "/up")).ModTime().Sub(began)); !linger {
+	if r.up = milliseconds(must(os.Stat(s.dir + "/up")).ModTime().Sub(began)); watch == 0 {
 		return r
 	}
 	time.Sleep(5 * time.Second)
 	processes := supervising()
 	before := cpuOf(processes)
-	time.Sleep(idleTime)
-	r.cpu = (cpuOf(processes) - before) / idleTime.Seconds()
+	time.Sleep(watch)
+	r.cpu = (cpuOf(processes) - before) / watch.Seconds()
 	if keepers := pssOf(processes, "rig-keeper"); keepers != nil {
 		r.daemon, r.keeper = quantile(pssOf(processes, "rigd"), 1), quantile(keepers, 0.5)
 	}
@@ -86,20 +86,21 @@ func (b *bench) atRest(by supervisor, count int, rules, linger bool) (r rest) {
 }
 
 func (b *bench) idle() {
-	ours := b.atRest(b.rig, agents, false, true)
+	ours := b.atRest(b.rig, agents, false, idleTime)
 	if installed("runsvdir", "svlogd", "sv") {
 		up := func(by supervisor) func() float64 {
-			return func() float64 { return b.atRest(by, agents, false, false).up }
+			return func() float64 { return b.atRest(by, agents, false, 0).up }
 		}
 		row{work: "200 agents up", unit: " ms", peer: "runit", target: 0.5}.print(b.inTurns(up(b.rig), up(runit)))
-		row{work: "The status of 200 agents", unit: " ms", peer: "runit", target: 2}.print(ours.status, b.atRest(runit, agents, false, true).status)
+		row{work: "The same, just after they were declared", unit: " ms", peer: "runit", target: 0.5}.print(b.inTurns(up(b.rig), up(newRunit)))
+		row{work: "The status of 200 agents", unit: " ms", peer: "runit", target: 2}.print(ours.status, b.atRest(runit, agents, false, time.Second).status)
 	}
 	if installed("supervisord") {
-		row{work: "CPU with 200 idle agents", unit: " ms/s", peer: "supervisord", target: 1}.print(ours.cpu, b.atRest(supervisord, agents, false, true).cpu)
+		row{work: "CPU with 200 idle agents", unit: " ms/s", peer: "supervisord", target: 1}.print(ours.cpu, b.atRest(supervisord, agents, false, idleTime).cpu)
 	}
 	if installed("monit") {
 		row{work: "The same with rules on CPU and RSS, every second", unit: " ms/s", peer: "monit", target: 0.5}.
-			print(b.atRest(b.rig, agents, true, true).cpu, b.atRest(monit, agents, true, true).cpu)
+			print(b.atRest(b.rig, agents, true, idleTime).cpu, b.atRest(monit, agents, true, idleTime).cpu)
 	}
 	row{work: "PSS of `rigd` with 200 agents", unit: " MiB", peer: "its limit", target: 1}.print(ours.daemon, 45)
 	row{work: "PSS of a keeper", unit: " MiB", peer: "its limit", target: 1}.print(ours.keeper, 0.6)

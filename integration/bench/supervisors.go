@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/rig/rig/internal/store/storetest"
 )
@@ -36,9 +37,17 @@ func (b *bench) rig(s site) (daemon, status []string) {
 	return []string{b.bin + "/rigd", "--config", "rig.yaml"}, []string{b.bin + "/rigctl", "--data-dir", "data", "status"}
 }
 
+// runit has a directory that was written a while ago, as at a boot.
 func runit(s site) (daemon, status []string) {
+	daemon, status = newRunit(s)
+	check(os.Chtimes(s.dir+"/sv", time.Time{}, time.Now().Add(-time.Minute)))
+	return daemon, status
+}
+
+// newRunit has one that was just written, for which runsvdir first waits a second.
+func newRunit(s site) (daemon, status []string) {
 	for _, name := range s.names {
-		write(s.dir+"/sv/"+name+"/run", "#!/bin/sh\nexec "+s.dir+"/agent 2>&1\n")
+		write(s.dir+"/sv/"+name+"/run", read(s.dir+"/agent"))
 		write(s.dir+"/sv/"+name+"/log/run", "#!/bin/sh\nexec svlogd "+s.dir+"/logs/"+name+"\n")
 		write(s.dir+"/logs/"+name+"/config", "")
 	}

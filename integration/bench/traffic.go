@@ -157,7 +157,7 @@ func (b *bench) rqlite() {
 }
 
 func (b *bench) size() {
-	small, large := b.atRest(b.rig, agents, false, true), b.atRest(b.rig, 10*agents, false, true)
+	small, large := b.atRest(b.rig, agents, false, idleTime), b.atRest(b.rig, 10*agents, false, idleTime)
 	each := func(what, unit string, large, small float64) {
 		row{work: what + " for each of 2,000 agents", unit: unit, peer: "of 200", target: 1.5}.print(large/(10*agents), small/agents)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/ident"
 )
@@ -15,6 +17,7 @@ const (
 	maxQueued     = 4096 // batches waiting for a commit; one more is refused as busy
 	maxGroup      = 128  // batches in one transaction
 	maxGroupBytes = 4 << 20
+	maxApart      = 32 // transactions under way for a group that has failed
 )
 
 var (
@@ -137,6 +140,9 @@ func (s Statement) size() int {
 	return n
 }
 
+// Ungroup gives each batch a commit of its own from now on. It is for measuring what groups gain.
+func (s *Store) Ungroup() { s.ungrouped.Store(true) }
+
 // commitGroups is the only writer. Batches that arrive during one transaction
 // share the next, so concurrent writers share an fsync and nobody waits for company.
 func (s *Store) commitGroups(ctx context.Context) {
@@ -147,7 +153,7 @@ func (s *Store) commitGroups(ctx context.Context) {
 			return
 		case first := <-s.queue:
 			group := []*batch{first}
-			for bytes := first.bytes; len(group) < maxGroup && bytes < maxGroupBytes && len(s.queue) > 0; {
+			for bytes := first.bytes; len(group) < maxGroup && !s.ungrouped.Load() && bytes < maxGroupBytes && len(s.queue) > 0; {
 				b := <-s.queue
 				group, bytes = append(group, b), bytes+b.bytes
 			}
@@ -170,6 +176,10 @@ func (s *Store) settle(ctx context.Context, group []*batch) {
 			}
 			return
 		}
+		if s.engine.remote() && len(group) > 1 {
+			s.settleApart(ctx, group)
+			return
+		}
 		split := len(group) / 2 // when no one batch is to blame, look for it by halves
 		if failed, ok := errors.AsType[statementError](err); ok {
 			split = batchAt(group, failed.index)
@@ -182,6 +192,17 @@ func (s *Store) settle(ctx context.Context, group []*batch) {
 			group = group[split:]
 		}
 	}
+}
+
+// settleApart gives each batch a transaction of its own, many at once. On rqlite, looking for the failures one
+// after another would cost a round of Raft each, and a caller with many of them would hold up all the others.
+func (s *Store) settleApart(ctx context.Context, group []*batch) {
+	var all errgroup.Group
+	all.SetLimit(maxApart)
+	for _, b := range group {
+		all.Go(func() error { s.settle(ctx, []*batch{b}); return nil })
+	}
+	_ = all.Wait() // each has had its own result
 }
 
 // attempt commits the group as one transaction, and resends it while it goes
@@ -231,10 +252,7 @@ func (s *Store) transact(ctx context.Context, group []*batch) error {
 	defer cancel()
 	if s.engine.remote() {
 		if fewer := merged(group); fewer != nil {
-			// Only the statements as they were given can tell whose one failed.
-			if err := s.engine.transact(ctx, fewer); !errors.As(err, new(statementError)) {
-				return err
-			}
+			statements = fewer
 		}
 	}
 	return s.engine.transact(ctx, statements)

@@ -8,7 +8,7 @@ import (
 // rqlite compiles every statement anew on every node, with all its triggers, and that is most of what a
 // small write costs. So batches of one shape are sent as one batch whose inserts have a row for each.
 
-// leastMerged is how many batches make that worth a second attempt if one of them fails.
+// leastMerged is how many batches make that worthwhile.
 const leastMerged = 4
 
 // Interleavable marks a batch whose outcome stays the same if each of its statements is run for several such batches before

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -82,6 +83,8 @@ func (e *rqlite) close() error {
 	return nil
 }
 
+var diskTrouble = regexp.MustCompile(`disk is full|disk I/O error`)
+
 // call makes one attempt, on the preferred node. Any error but a statement's own is a [silence].
 func (e *rqlite) call(ctx context.Context, level Level, send func(context.Context, *gorqlite.Connection) error) error {
 	turn, urls := e.preferred.Load(), e.urls()
@@ -91,7 +94,10 @@ func (e *rqlite) call(ctx context.Context, level Level, send func(context.Contex
 	}
 	ctx, failure := watchExchange(ctx)
 	err = send(ctx, n.levels[level])
-	if _, own := errors.AsType[gorqlite.StatementErrors](err); err == nil || own {
+	if _, own := errors.AsType[gorqlite.StatementErrors](err); own && diskTrouble.MatchString(err.Error()) {
+		// Raft has taken the write by now, so only this node is known not to have it.
+		failure.failure = &silence{cause: "cannot use its disk; free some space there, and restart it"}
+	} else if err == nil || own {
 		return err
 	}
 	if !errors.Is(ctx.Err(), context.Canceled) {

@@ -137,3 +137,17 @@ func TestInterleavedBatchesKeepTheirOwnRowsAndFailures(t *testing.T) {
 		}
 	})
 }
+
+func TestManyFailingBatchesKeepNoOtherFromItsCommit(t *testing.T) {
+	each(t, func(t *testing.T, s *store.Store) {
+		together(300, func(i int) {
+			err := s.Commit(store.Patiently(t.Context()), store.Interleavable(), note("n"), store.Guard("rare", `?`, i%100 == 0))
+			if i%100 == 0 && err != nil || i%100 != 0 && !store.Tripped(err, "rare") {
+				t.Errorf("batch %d: %v", i, err)
+			}
+		})
+		if stored := texts(t, s); len(stored) != 3 {
+			t.Errorf("%d are stored", len(stored))
+		}
+	})
+}

@@ -59,7 +59,8 @@ type Store struct {
 	mu        sync.Mutex
 	committed chan struct{}
 
-	outage atomic.Pointer[outage]
+	outage    atomic.Pointer[outage]
+	ungrouped atomic.Bool
 
 	batches, groups, reads, failures, noSpace atomic.Int64
 }

@@ -83,6 +83,9 @@ func WholeRunes(text []byte) int {
 }
 
 func (w *Writer) add(stream Stream, mark byte, text []byte) {
+	if len(w.buffer)+prefixBytes+len(text) >= cap(w.buffer) && cap(w.buffer) < flushBytes {
+		w.buffer = append(make([]byte, 0, flushBytes), w.buffer...) // in one step, since a keeper never collects garbage
+	}
 	if len(w.buffer) > floodBytes && mark != continues {
 		w.buffer = append(w.buffer, ditto)
 	} else {
@@ -141,6 +144,17 @@ func (w *Writer) open(sequence int, file *unix.Stat_t) error {
 	}
 	w.fd, w.sequence = fd, sequence
 	return unix.Fstat(fd, file)
+}
+
+// Shrink gives back the memory that a flood has used.
+func (w *Writer) Shrink() { FreeRest(w.buffer) }
+
+// FreeRest gives the kernel the whole pages of a buffer that lie past its length. They read as zeros afterwards.
+func FreeRest(buffer []byte) {
+	page := unix.Getpagesize()
+	if from, to := (len(buffer)/page+1)*page, cap(buffer)/page*page; from < to {
+		_ = unix.Madvise(buffer[from:to], unix.MADV_DONTNEED) // it refuses one that starts within a page, as only small ones do
+	}
 }
 
 // Close closes the current file.

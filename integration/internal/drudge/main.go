@@ -2,7 +2,7 @@
 // $RECORDS/log, a line each: the time, its entity, instance and run, what happened, and to what.
 //
 //	drudge steady|writer|reader|rover|spender   a service
-//	drudge clerk                                one job
+//	drudge clerk|ticked                         one job
 //	drudge find URL                             a reconcile command
 //
 // A service does its work until $RECORDS/quiet appears. It falls ill as the file $RECORDS/ENTITY.order says.
@@ -47,7 +47,10 @@ func main() {
 	}
 	d := &drudge{Client: must(client.FromEnv()), dir: os.Getenv("RECORDS"), entity: os.Getenv("RIG_ENTITY"), run: os.Getenv("RIG_RUN")}
 	d.log, d.Patience = must(os.OpenFile(d.dir+"/log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)), time.Minute
-	if os.Args[1] == "clerk" {
+	if os.Args[1] == "ticked" {
+		d.note("ticked", os.Getenv("RIG_MESSAGE"))
+		return
+	} else if os.Args[1] == "clerk" {
 		d.note("got", strings.Join(strings.Fields(string(must(io.ReadAll(os.Stdin)))), "-"), os.Getenv("RIG_MESSAGE"))
 		return
 	}
@@ -70,7 +73,7 @@ func (d *drudge) note(what string, about ...any) {
 // it taken if this one, or anything that it started, is still there.
 func (d *drudge) settleIn() {
 	lock := must(os.OpenFile(d.dir+"/"+d.entity+"-"+os.Getenv("RIG_INSTANCE")+".lock", os.O_WRONLY|os.O_CREATE, 0o666))
-	if d.note("started"); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+	if d.note("started", os.Getenv("RIG_URL")); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
 		d.note("overlap")
 	}
 	child := exec.Command("sh", "-c", "sleep 3600 &")
@@ -94,6 +97,8 @@ func (d *drudge) live() {
 			for began := time.Now(); time.Since(began) < time.Minute; {
 				continue
 			}
+		case "fall silent":
+			time.Sleep(8 * time.Second)
 		case "leak":
 			leaked = append(leaked, bytes.Repeat([]byte{1}, 150<<20))
 		}
@@ -145,7 +150,7 @@ func (d *drudge) spend(ctx context.Context, _ string) {
 		_, _ = d.Settle(ctx, r.ID, client.Settlement{}) // it counts either way
 	} else if client.StatusOf(err) == http.StatusConflict && strings.Contains(err.Error(), "cannot spend") {
 		d.note("refused")
-		time.Sleep(4 * pace)
+		time.Sleep(pace)
 	}
 }
 

@@ -108,7 +108,7 @@ func bodyBytes(r *http.Request) int64 {
 func (t *visits) room(bytes int64) error {
 	if len(t.all) >= maxInFlight {
 		return fault.Busy.Errorf("this token has %d requests under way, which is the limit; retry when some are done", maxInFlight)
-	} else if t.bytes+bytes > maxBytesInFlight {
+	} else if bytes > bytesPerTurn && t.bytes+bytes > maxBytesInFlight { // a beat must still get through
 		return fault.Busy.Errorf("this token has 16MiB of bodies under way, which is the limit; retry when some are done")
 	}
 	return nil

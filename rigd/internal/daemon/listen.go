@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -42,6 +43,15 @@ type listeners struct {
 	certificate atomic.Pointer[tls.Certificate]
 }
 
+// connectionLimit leaves at least half of the descriptors to the keepers and the stores.
+func connectionLimit() int {
+	var files syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) != nil {
+		return maxConnections
+	}
+	return int(min(maxConnections, files.Cur/2))
+}
+
 func listen(ctx context.Context, c *configs.Config) (*listeners, error) {
 	l := &listeners{socket: filepath.Join(string(c.DataDir), sock.Name)}
 	err := l.openTCP(ctx, "listen", c.Listen, nil)
@@ -63,7 +73,7 @@ func (l *listeners) openTCP(ctx context.Context, key, address string, secure *tl
 	if err != nil {
 		return fmt.Errorf("cannot serve the API: %w; stop what holds that address, or change %s", err, key)
 	}
-	if listener = conns.Limit(listener, maxConnections); secure != nil {
+	if listener = conns.Limit(listener, connectionLimit()); secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
 	l.all = append(l.all, listener)
@@ -80,7 +90,7 @@ func (l *listeners) openSocket(ctx context.Context) error {
 		if unix, ok := listener.(*net.UnixListener); ok {
 			unix.SetUnlinkOnClose(false) // the address stands for the path only during this call
 		}
-		l.all = append(l.all, conns.Limit(listener, maxConnections))
+		l.all = append(l.all, conns.Limit(listener, connectionLimit()))
 		return os.Chmod(l.socket, 0o600)
 	})
 }

@@ -130,6 +130,9 @@ func (d *daemon) supervise(ctx context.Context, c *configs.Config) error {
 		return err
 	}
 	d.onClose(d.entities.Close)
+	if d.membership.Get().Replica != nil {
+		d.spawn(ctx, d.guardReplica)
+	}
 	d.work = work.New(work.Options{
 		Store: d.shared, Agora: d.agora, Loom: d.loom, Entities: d.entities, Roster: d.roster, Fleet: d.fleet, Recorder: d.recorder, Log: d.Log,
 		Bell: d.bell, Secrets: d.directory.Secrets, Settled: d.ended.add,

@@ -1,0 +1,37 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"github.com/rig/rig/internal/unit"
+)
+
+// An rqlited that has no room to apply a write goes on as if the write had failed, while the other nodes have it.
+// If it then leads, acknowledged writes are gone. It builds its database afresh from its Raft log at each start,
+// so it is healed by being killed before it can take a snapshot, and started when there is room.
+const (
+	replicaStopsBelow  = 32 << 20
+	replicaStartsAbove = 2 * replicaStopsBelow
+	replicaLookEvery   = 200 * time.Millisecond
+)
+
+// guardReplica keeps the host's rqlited down while the disk is nearly full, until ctx ends.
+func (d *daemon) guardReplica(ctx context.Context) {
+	ticker := time.NewTicker(replicaLookEvery)
+	defer ticker.Stop()
+	for held := false; ; {
+		if free, err := d.dir.freeBytes(); err == nil && !held && free < replicaStopsBelow {
+			held = true
+			d.entities.HoldReplica("the disk has less than " + unit.Bytes(replicaStopsBelow) + " free, and a replica could miss writes; it needs " + unit.Bytes(replicaStartsAbove))
+		} else if err == nil && held && free > replicaStartsAbove {
+			held = false
+			d.entities.HoldReplica("")
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
