@@ -96,7 +96,7 @@ bench: build
 
 # Rewrites the files that are made from code: the configuration's schema, the OpenAPI document and the units.
 generate:
-	RIG_GENERATE=1 $(GO) test -count=1 -run 'IsCurrent' ./configs ./integration ./ops/systemd
+	RIG_GENERATE=1 $(GO) test -count=1 -run 'IsCurrent' ./configs ./integration ./ops/internal/systemd
 
 lint:
 	$(GO) vet ./...

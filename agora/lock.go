@@ -22,14 +22,14 @@ const (
 
 // Lock is the sole right to a name, and to the paths above and below it.
 type Lock struct {
-	ID, Name, Owner string
-	Fence           int64 // higher than that of any lock before it
-	ExpiresAt       time.Time
+	ID, Name, Holder string
+	Fence            int64 // higher than that of any lock before it
+	ExpiresAt        time.Time
 }
 
 const lockColumns = `id, name, owner, fence, expires_at`
 
-func (l *Lock) columns() []any { return []any{&l.ID, &l.Name, &l.Owner, &l.Fence, &l.ExpiresAt} }
+func (l *Lock) columns() []any { return []any{&l.ID, &l.Name, &l.Holder, &l.Fence, &l.ExpiresAt} }
 
 // inTheWay is SQL for the locks on a clean name, on a path above it or on one below it.
 func inTheWay(name string) store.Statement {
@@ -83,7 +83,7 @@ func (a *Agora) awaitLock(ctx context.Context, name string, deadline time.Time) 
 		return !held, other.ExpiresAt, err
 	})
 	if err == nil && held {
-		err = fault.Conflict.Errorf("cannot lock %q: %s holds %q until %s; wait for it", name, other.Owner, other.Name, other.ExpiresAt.Format(time.RFC3339))
+		err = fault.Conflict.Errorf("cannot lock %q: %s holds %q until %s; wait for it", name, other.Holder, other.Name, other.ExpiresAt.Format(time.RFC3339))
 	}
 	return err
 }

@@ -21,7 +21,7 @@ func decide(p configs.Policy, act action) (configs.Decision, string) {
 // acting returns the spec of an entity for which the caller may act.
 func (a *Agora) acting(caller grant.Holder, entity string) (configs.Entity, error) {
 	if entity == caller.Name && caller.Role != grant.Entity {
-		return configs.Entity{}, fault.Invalid.Errorf("policies and budgets belong to entities; name one as entity")
+		return configs.Entity{}, fault.Invalid.Errorf("policies and budgets belong to entities; name one as entity, or with --entity")
 	}
 	if err := cmp.Or(ident.CheckName(entity), caller.Require(grant.Actions, entity)); err != nil {
 		return configs.Entity{}, err

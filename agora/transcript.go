@@ -14,17 +14,17 @@ import (
 	"github.com/rig/rig/internal/store"
 )
 
-// A transcript is the checkpoints of the work on one message or task, and has its id. It only grows, and only the run
+// A transcript is the steps of the work on one message or task, and has its id. It only grows, and only the run
 // that holds the work adds to it. It is kept apart from a task's own checkpoint, which all who read the queue can see.
 
 const (
-	maxCheckpoints     = 5000
+	maxSteps           = 5000
 	maxTranscriptBytes = 16 << 20
 	transcriptAge      = 7 * day // from the success of its work
 )
 
-// Checkpoint is one step that was taken.
-type Checkpoint struct {
+// Step is one step that was taken.
+type Step struct {
 	Number    int // from 0
 	Key, Data string
 	Run       string
@@ -35,12 +35,12 @@ type Checkpoint struct {
 type Transcript struct {
 	ID, Entity         string
 	State, Awaits      string // of its work
-	Checkpoints        int
+	Steps              int
 	StartedAt, EndedAt time.Time
 }
 
-// Record adds a checkpoint to the transcript of work that the caller holds.
-func (a *Agora) Record(ctx context.Context, caller grant.Holder, work string, c Checkpoint) error {
+// Record adds a step to the transcript of work that the caller holds.
+func (a *Agora) Record(ctx context.Context, caller grant.Holder, work string, c Step) error {
 	holder, now := holderOf(ctx, caller), a.now()
 	err := a.change(ctx, func() ([]store.Statement, error) {
 		return []store.Statement{
@@ -49,14 +49,14 @@ func (a *Agora) Record(ctx context.Context, caller grant.Holder, work string, c 
 			store.Guard("next", `(SELECT count(*) = ? AND coalesce(min(entity = ?), 1) FROM checkpoints WHERE work = ?)`, c.Number, caller.Name, work),
 			store.SQL(`INSERT INTO checkpoints (work, number, entity, run, at, bytes, key, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
 				work, c.Number, caller.Name, journal.OriginOf(ctx).Run, now, len(c.Data), c.Key, c.Data),
-			store.Guard("short", `(SELECT count(*) <= ? AND sum(bytes) <= ? FROM checkpoints WHERE work = ?)`, maxCheckpoints, maxTranscriptBytes, work),
-			journal.New(ctx, event.JobCheckpointed, caller.Name, note{ID: work, Name: c.Key}).Statement(),
+			store.Guard("short", `(SELECT count(*) <= ? AND sum(bytes) <= ? FROM checkpoints WHERE work = ?)`, maxSteps, maxTranscriptBytes, work),
+			journal.New(ctx, event.JobStepped, caller.Name, note{ID: work, Name: c.Key}).Statement(),
 		}, cmp.Or(ident.CheckText("a transcript's id", work, maxID), checkGiven("key", c.Key, maxLabel), checkGiven("data", c.Data, maxBody))
 	})
 	return refusals{
 		"held":  fault.Conflict.Errorf("%s does not hold the message or task %.40q, or no longer does; stop working on it", caller.Name, work),
 		"next":  fault.Conflict.Errorf("checkpoint %d is not the next of transcript %s, or that is another's; read it again", c.Number, work),
-		"short": fault.TooLarge.Errorf("a transcript holds at most %d checkpoints and 16MiB; split the work", maxCheckpoints),
+		"short": fault.TooLarge.Errorf("a transcript holds at most %d steps and 16MiB; split the work", maxSteps),
 	}.of(err)
 }
 
@@ -68,8 +68,8 @@ func mayReadTranscripts(caller grant.Holder, entity string) error {
 	return cmp.Or(caller.Require(grant.Logs, entity), caller.Require(grant.Inbox, entity))
 }
 
-// Checkpoints returns a page of a transcript, and its entity. Work on which nothing was recorded has none.
-func (a *Agora) Checkpoints(ctx context.Context, caller grant.Holder, work string, page store.Page) (entity string, list []Checkpoint, next string, err error) {
+// Steps returns a page of a transcript, and its entity. Work on which nothing was recorded has none.
+func (a *Agora) Steps(ctx context.Context, caller grant.Holder, work string, page store.Page) (entity string, list []Step, next string, err error) {
 	if err := ident.CheckText("a transcript's id", work, maxID); err != nil {
 		return "", nil, "", err
 	}
@@ -78,9 +78,9 @@ func (a *Agora) Checkpoints(ctx context.Context, caller grant.Holder, work strin
 	} else if err := mayReadTranscripts(caller, entity); err != nil {
 		return "", nil, "", err
 	}
-	list, next, err = store.Listing[Checkpoint]{
+	list, next, err = store.Listing[Step]{
 		Table: "checkpoints", Where: store.SQL(`work = ?`, work), Bytes: "bytes", Columns: `number, key, run, at, data`,
-		Scan: func(c *Checkpoint) []any { return []any{&c.Number, &c.Key, &c.Run, &c.At, &c.Data} },
+		Scan: func(c *Step) []any { return []any{&c.Number, &c.Key, &c.Run, &c.At, &c.Data} },
 	}.Page(store.Patiently(ctx), a.store, page)
 	return entity, list, next, err
 }
@@ -99,7 +99,7 @@ func (a *Agora) Transcripts(ctx context.Context, caller grant.Holder, entity str
 		Table: "checkpoints", Where: store.SQL(`entity = ? AND number = 0`, entity),
 		Columns: `work, entity, at, ` + ofWork("state") + `, ` + ofWork("awaits") + `, ` + ofWork("closed_at") + `, (SELECT count(*) FROM checkpoints c WHERE c.work = checkpoints.work)`,
 		Scan: func(t *Transcript) []any {
-			return []any{&t.ID, &t.Entity, &t.StartedAt, &t.State, &t.Awaits, &t.EndedAt, &t.Checkpoints}
+			return []any{&t.ID, &t.Entity, &t.StartedAt, &t.State, &t.Awaits, &t.EndedAt, &t.Steps}
 		},
 	}.Page(store.Patiently(ctx), a.store, page)
 }

@@ -37,8 +37,8 @@ type Model struct {
 
 func (m *Model) preset() { m.Timeout = Duration(2 * time.Minute) }
 
-// Local reports whether the model is at a loopback or private address. A name other than localhost could lead anywhere.
-func (m Model) Local() bool {
+// isLocal reports whether the model is at a loopback or private address. A name other than localhost could lead anywhere.
+func (m Model) isLocal() bool {
 	u, err := url.Parse(m.URL)
 	if err != nil {
 		return false
@@ -65,7 +65,7 @@ func (all Models) Name() string {
 // For returns the models that may be tried for a role, in order. If none has it, those that reply stand in, unless it is to embed.
 func (all Models) For(role Role) (chosen Models) {
 	for _, m := range all {
-		if m.has(role) && (chosen == nil || m.Local() || m.AllowRemote) {
+		if m.has(role) && (chosen == nil || m.isLocal() || m.AllowRemote) {
 			chosen = append(chosen, m)
 		}
 	}

@@ -78,7 +78,7 @@ func completeNative(s *section, e *Entity) {
 
 // PricesOf returns what the tokens of one of a native entity's models cost, or nil if that is not known.
 func (w Work) PricesOf(m Model) *Prices {
-	if prices := cmp.Or(m.Prices, w.Prices); prices != nil || !m.Local() {
+	if prices := cmp.Or(m.Prices, w.Prices); prices != nil || !m.isLocal() {
 		return prices
 	}
 	return &Prices{}

@@ -82,7 +82,7 @@ components:
         acknowledged_by:
           description: It is not repeated, and its recovery is still told.
           type: string
-        because:
+        cause:
           description: What it follows from, if that is known. It then starts no alert of its own.
           type: string
         entity:
@@ -534,30 +534,6 @@ components:
         - key
         - old
         - new
-      type: object
-    Checkpoint:
-      additionalProperties: false
-      properties:
-        at:
-          format: date-time
-          type: string
-        data:
-          description: Any JSON.
-        key:
-          description: Names the step.
-          type: string
-        number:
-          description: How many the transcript has before it.
-          format: int64
-          minimum: 0
-          type: integer
-        run:
-          type: string
-      required:
-        - at
-        - number
-        - key
-        - data
       type: object
     Claim:
       additionalProperties: false
@@ -1777,16 +1753,16 @@ components:
           description: Higher than that of any lock before it, so that another system can refuse a former holder.
           format: int64
           type: integer
+        holder:
+          type: string
         id:
           type: string
         name:
           type: string
-        owner:
-          type: string
       required:
         - id
         - name
-        - owner
+        - holder
         - fence
         - expires_at
       type: object
@@ -2108,24 +2084,6 @@ components:
           description: "A host. Default: the least busy of the others that can run it."
           type: string
       type: object
-    NewCheckpoint:
-      additionalProperties: false
-      properties:
-        data:
-          description: Any JSON.
-        key:
-          description: Names the step.
-          type: string
-        number:
-          description: How many the transcript has before it.
-          format: int64
-          minimum: 0
-          type: integer
-      required:
-        - number
-        - key
-        - data
-      type: object
     NewEval:
       additionalProperties: false
       properties:
@@ -2353,6 +2311,24 @@ components:
           type: string
       required:
         - for
+      type: object
+    NewStep:
+      additionalProperties: false
+      properties:
+        data:
+          description: Any JSON.
+        key:
+          description: Names the step.
+          type: string
+        number:
+          description: How many the transcript has before it.
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+        - number
+        - key
+        - data
       type: object
     NewTask:
       additionalProperties: false
@@ -3382,40 +3358,40 @@ components:
       additionalProperties: false
       properties:
         cost_usd:
-          description: Null unless the cost of every run is known.
+          description: Null unless the cost of every job is known.
           format: double
           type:
             - number
             - "null"
+        jobs:
+          format: int64
+          type: integer
         known_usd:
-          description: Of the runs whose cost is known; null if there is none.
+          description: Of the jobs whose cost is known; null if there is none.
           format: double
           type:
             - number
             - "null"
         name:
           type: string
-        runs:
-          format: int64
-          type: integer
         tokens:
           $ref: "#/components/schemas/TokenCount"
-          description: Of the runs whose tokens are known; absent if there is none.
-        uncounted_runs:
-          description: Runs whose tokens are not known.
+          description: Of the jobs whose tokens are known; absent if there is none.
+        uncounted_jobs:
+          description: Jobs whose tokens are not known.
           format: int64
           type: integer
-        unpriced_runs:
-          description: Runs whose cost is not known.
+        unpriced_jobs:
+          description: Jobs whose cost is not known.
           format: int64
           type: integer
       required:
         - name
-        - runs
+        - jobs
         - cost_usd
         - known_usd
-        - unpriced_runs
-        - uncounted_runs
+        - unpriced_jobs
+        - uncounted_jobs
       type: object
     Spending:
       additionalProperties: false
@@ -3562,6 +3538,30 @@ components:
         - state
         - text
       type: object
+    Step:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        data:
+          description: Any JSON.
+        key:
+          description: Names the step.
+          type: string
+        number:
+          description: How many the transcript has before it.
+          format: int64
+          minimum: 0
+          type: integer
+        run:
+          type: string
+      required:
+        - at
+        - number
+        - key
+        - data
+      type: object
     Stored:
       additionalProperties: false
       properties:
@@ -3618,7 +3618,7 @@ components:
     Symptom:
       additionalProperties: false
       properties:
-        because:
+        cause:
           description: What it follows from, if that is known. It then starts no alert of its own.
           type: string
         entity:
@@ -4117,12 +4117,6 @@ components:
     Transcript:
       additionalProperties: false
       properties:
-        checkpoints:
-          items:
-            $ref: "#/components/schemas/Checkpoint"
-          type:
-            - array
-            - "null"
         entity:
           type: string
         id:
@@ -4130,10 +4124,16 @@ components:
         next_cursor:
           description: Pass it as cursor for the next page. Absent on the last.
           type: string
+        steps:
+          items:
+            $ref: "#/components/schemas/Step"
+          type:
+            - array
+            - "null"
       required:
         - id
         - entity
-        - checkpoints
+        - steps
       type: object
     TranscriptHead:
       additionalProperties: false
@@ -4141,9 +4141,6 @@ components:
         awaits:
           description: What that is parked for.
           type: string
-        checkpoints:
-          format: int64
-          type: integer
         ended_at:
           format: date-time
           type: string
@@ -4157,11 +4154,14 @@ components:
         state:
           description: Of its message or task.
           type: string
+        steps:
+          format: int64
+          type: integer
       required:
         - id
         - entity
         - state
-        - checkpoints
+        - steps
         - started_at
       type: object
     Transcripts:
@@ -9264,7 +9264,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
-      summary: Get the checkpoints of the work on a message or a task
+      summary: Get the steps of the work on a message or a task
     post:
       operationId: record
       parameters:
@@ -9283,7 +9283,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/NewCheckpoint"
+              $ref: "#/components/schemas/NewStep"
         required: true
       responses:
         "201":
@@ -9298,7 +9298,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
-      summary: Add a checkpoint to the transcript of a message or a task that the caller holds
+      summary: Add a step to the transcript of a message or a task that the caller holds
   /v1/versions:
     get:
       operationId: versions

@@ -93,7 +93,7 @@ func TestAgentsThatAreStoppedStillSayWhatTheySpent(t *testing.T) {
 	for name, keys := range map[string]string{"plain": "instances: 1", "sandboxed": "sandbox: {network: on, read_only: [$CLIS], writable: [$HOME]}"} {
 		t.Run(name, func(t *testing.T) {
 			h, model := startAgent(t, "claude", keys)
-			model.Script(agenttest.Reply{RigTool: "report", Input: `{"do": "beat"}`}, agenttest.Reply{Hang: true})
+			model.Script(agenttest.Reply{RigTool: "prove", Input: `{"do": "beat"}`}, agenttest.Reply{Hang: true})
 			h.ctl("send", "ada", "work")
 			eventually(t, "the model is asked again", func() bool { return len(model.Requests()) >= 2 })
 			h.ctl("stop", "ada")
@@ -111,7 +111,7 @@ func TestAgentsAtARateLimitOrTheirBudgetAreHeld(t *testing.T) {
 	}{
 		{"claude", "account: team", "rate_limited", agenttest.Reply{Status: 429}},
 		{"codex", "account: team", "needs_login", agenttest.Reply{Status: 401}},
-		{"claude", "caps: {usd_per_day: 0.001}", "over_budget", agenttest.Reply{RigTool: "report", Input: `{"do": "beat"}`}},
+		{"claude", "caps: {usd_per_day: 0.001}", "over_budget", agenttest.Reply{RigTool: "prove", Input: `{"do": "beat"}`}},
 	} {
 		t.Run(c.outcome, func(t *testing.T) {
 			h, model := startAgent(t, c.runtime, c.keys)

@@ -190,7 +190,7 @@ entities:
 		var seen []string
 		for _, s := range got(h.rig.Symptoms(t.Context())).must(t).Symptoms {
 			if s.Kind != "disk_low" {
-				seen = append(seen, strings.Join(strings.Fields(s.Kind+" "+s.Entity+" "+s.Subject+" "+s.Because), " "))
+				seen = append(seen, strings.Join(strings.Fields(s.Kind+" "+s.Entity+" "+s.Subject+" "+s.Cause), " "))
 			}
 		}
 		return slices.Equal(slices.Sorted(slices.Values(seen)), want)

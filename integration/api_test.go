@@ -213,7 +213,7 @@ func (h *host) somethingOfBobs(route string) string {
 		id := got(h.rig.Send(ctx, client.NewMessage{To: "bob", Body: "x", Thread: rand.Text(), Priority: 1})).must(t)
 		bob := h.as("bob")
 		got(bob.Receive(ctx, client.Pickup{Limit: 1})).must(t)
-		check(t, bob.Record(ctx, id, client.NewCheckpoint{Key: "start", Data: []byte("1")}))
+		check(t, bob.Record(ctx, id, client.NewStep{Key: "start", Data: []byte("1")}))
 		return id
 	case "effects":
 		return got(h.rig.Intend(ctx, client.Intent{Entity: "bob", Operation: rand.Text()})).must(t).ID

@@ -98,7 +98,7 @@ func TestAFilterIsAnAgentAndHasNoProcessWhileIdle(t *testing.T) {
 		return len(h.processes()) == 0 && len(got(os.ReadDir(h.path("data/jobs"))).must(t)) == 0
 	})
 	contains(t, h.ctl("costs", "shout"), "unknown")
-	if sum := got(h.rig.Costs(t.Context(), "entity", client.CostQuery{Entity: "shout"})).must(t).Costs[0]; sum.Runs != 2 || sum.CostUSD != nil || sum.KnownUSD != nil {
+	if sum := got(h.rig.Costs(t.Context(), "entity", client.CostQuery{Entity: "shout"})).must(t).Costs[0]; sum.Jobs != 2 || sum.CostUSD != nil || sum.KnownUSD != nil {
 		t.Errorf("a cost that is not known reads %+v", sum)
 	}
 }

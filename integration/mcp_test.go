@@ -103,7 +103,7 @@ func TestMCPToolsWorkAndAskButNeverApprove(t *testing.T) {
 	contains(t, ada.call("look", `{"do": "budgets"}`), `"used":41.5`)
 
 	const steps = `[{"op": "write", "path": "new.md", "content": "fresh"}, {"op": "delete", "path": "old.md"}]`
-	contains(t, ada.call("action", `{"do": "try_plan", "steps": %s}`, steps), "+fresh")
+	contains(t, ada.call("action", `{"do": "dry_run_plan", "steps": %s}`, steps), "+fresh")
 	id = ada.id("action", `{"do": "propose_plan", "steps": %s}`, steps)
 	ada.refuses("action", fmt.Sprintf(`{"do": "apply_plan", "id": %q}`, id), "pending")
 	h.ctl("approvals", "approve", id)
@@ -111,7 +111,7 @@ func TestMCPToolsWorkAndAskButNeverApprove(t *testing.T) {
 		t.Error("the plan was not applied")
 	}
 
-	ada.call("report", `{"do": "proof", "capability": "fetch"}`)
+	ada.call("prove", `{"do": "proof", "capability": "fetch"}`)
 	eventually(t, "the gauge shows the proof", func() bool { return h.metric("rig_capability_up", "fetch") == "1" })
 }
 
@@ -144,8 +144,8 @@ func TestMCPRefusesInTheAPIsWordsAndExplainsBadInput(t *testing.T) {
 		{"mail", `{"do": "receive", "wait": "soon"}`, "must be a duration"},
 		{"action", `{"do": "propose", "action": {"n": 9007199254740993}}`, "9007199254740993"},
 		{"action", `{"do": "propose", "action": "pay"}`, "object"},
-		{"action", `{"do": "try_plan", "steps": [{"op": "delete", "file": "x"}]}`, "steps/0/file"},
-		{"report", `{"do": "proof", "capability": "fly"}`, "fly"},
+		{"action", `{"do": "dry_run_plan", "steps": [{"op": "delete", "file": "x"}]}`, "steps/0/file"},
+		{"prove", `{"do": "proof", "capability": "fly"}`, "fly"},
 		{"look", `{"do": "capabilities"}`, "status"},
 	} {
 		ada.refuses(c[0], c[1], c[2])
@@ -159,7 +159,7 @@ func TestMCPRefusesInTheAPIsWordsAndExplainsBadInput(t *testing.T) {
 func TestARunBeatsThroughRigctlMCP(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, `entities: [{name: ada, command: 'rigctl mcp <calls >answers; exec puppet'}]`)
-	h.write("calls", toolCall(1, "report", `{"do": "beat"}`)+"\n")
+	h.write("calls", toolCall(1, "prove", `{"do": "beat"}`)+"\n")
 	h.start()
 	contains(t, h.awaitLine("answers"), `{\"ok\":true}`)
 	h.fails("rigctl mcp", "RIG_URL", "--context local")

@@ -54,7 +54,7 @@ func TestAReportCountsWorkFailuresSpendAndWhatWaits(t *testing.T) {
 	want := client.Tally{
 		Work: &client.Work{
 			Jobs: 1, Tasks: 1, Mail: 1, Schedules: 1, FailedJobs: 1, FailedTasks: 1, DeadLetters: 1, PendingApprovals: 1, UnknownEffects: 1,
-			Spend:   client.Spend{Runs: 2, KnownUSD: new(claudeCost), Unpriced: 1, Uncounted: 1, Tokens: h.jobs("cleo", 2)[0].Tokens},
+			Spend:   client.Spend{Jobs: 2, KnownUSD: new(claudeCost), Unpriced: 1, Uncounted: 1, Tokens: h.jobs("cleo", 2)[0].Tokens},
 			Settled: map[string]float64{"usd": 1.25},
 		},
 		Incidents: client.Incidents{Crashes: 1 + int64(len(h.runs("brittle"))), Wedges: 1, Quarantines: 1, LostCapabilities: 1},

@@ -151,17 +151,17 @@ func (s *soak) at(n note) time.Duration { return n.at.Sub(s.began).Round(100 * t
 
 // checkStarts needs a fault for each start but the first.
 func (s *soak) checkStarts(starts notes) {
-	where, used, moved := map[string]string{}, map[int]bool{}, 0
+	where, used, moved := map[string]string{}, map[time.Time]bool{}, 0
 	for _, n := range starts {
 		former := where[n.slot]
 		if where[n.slot] = n.about[0]; former == "" || n.at.Before(s.began) {
 			continue
 		}
-		i := slices.IndexFunc(s.faults, func(f fault) bool { return f.covers(n.at) && (f.victim == n.entity || f.moves && f.host.url == former) })
-		switch movable := !strings.Contains(n.entity, "-"); {
-		case i >= 0 && s.faults[i].victim == n.entity && !used[i]:
-			used[i] = true
-		case i >= 0 && s.faults[i].moves && movable:
+		i, movable := slices.IndexFunc(s.faults, func(f fault) bool { return f.covers(n.at) && f.victim == n.entity && !used[f.from] }), !strings.Contains(n.entity, "-")
+		switch {
+		case i >= 0:
+			used[s.faults[i].from] = true
+		case movable && slices.ContainsFunc(s.faults, func(f fault) bool { return f.covers(n.at) && f.moves && f.host.url == former }):
 			moved++
 		default:
 			s.t.Errorf("HEALTHY AGENT KILLED: at %s, %s was started again", s.at(n), n.slot)

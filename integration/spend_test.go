@@ -194,7 +194,7 @@ func TestARefusalHoldsTheWholeAccountWithOneReportAndNoCrash(t *testing.T) {
 					t.Errorf("they did not resume one by one:\n%s", h.ctl("jobs", "--json"))
 				}
 			}
-			for kind, want := range map[string]int{"account.held": 1, "account.resumed": 1, "entity.cooling": 0, "message.dead": 0} {
+			for kind, want := range map[string]int{"account.held": 1, "account.recovered": 1, "entity.cooling": 0, "message.dead": 0} {
 				if n := len(h.events(kind, "")); n != want {
 					t.Errorf("there are %d of %s, want %d", n, kind, want)
 				}

@@ -54,12 +54,12 @@ func (l *Loom) Usage(ctx context.Context, caller grant.Holder, entity string) (H
 		u.Budget = s.budget(budgets)
 		h.Shelves, h.Total.Bytes = append(h.Shelves, u), h.Total.Bytes+u.Bytes
 	}
-	h.Store, err = l.StoreUsage(ctx)
+	h.Store, err = l.storeUsage(ctx)
 	return h, err
 }
 
-// StoreUsage returns what all entities and spaces hold.
-func (l *Loom) StoreUsage(ctx context.Context) (Total, error) {
+// storeUsage returns what all entities and spaces hold.
+func (l *Loom) storeUsage(ctx context.Context) (Total, error) {
 	bytes, err := store.Value[int64](ctx, l.store, store.Current, store.SQL(`SELECT`).Join(storeTotal(0).excess("bytes")))
 	return Total{bytes, int64(l.directory.Loom().MaxBytes)}, err
 }

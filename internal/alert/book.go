@@ -60,7 +60,7 @@ func (b *Book) Observe(symptoms []client.Symptom, now time.Time, lasting time.Du
 	seen := map[string]bool{}
 	for _, s := range symptoms {
 		e := b.Entries[s.ID]
-		if s.Because != "" && (e == nil || !e.Firing) {
+		if s.Cause != "" && (e == nil || !e.Firing) {
 			continue
 		} else if e == nil {
 			e = &Entry{Alert: client.Alert{Since: now}}

@@ -24,7 +24,7 @@ func symptom(text string) client.Symptom {
 	parts := strings.Split(name+"::", ":")
 	s := Identify(client.Symptom{Kind: parts[0], Host: parts[1], Entity: parts[2], Summary: name})
 	if follows {
-		s.Because = "another"
+		s.Cause = "another"
 	}
 	return s
 }

@@ -38,7 +38,7 @@ type Receiver struct {
 func Receivers(n configs.Notices, telegram *configs.Telegram, buttons bool) (all []Receiver, err error) {
 	for _, file := range n.Files() {
 		if _, err := readURL("", file); err != nil {
-			return nil, fmt.Errorf("alerts: %w", err)
+			return nil, fmt.Errorf("alerts, a webhook_file or url_file: %w", err)
 		}
 	}
 	var bot *botapi.Bot

@@ -29,11 +29,11 @@ const (
 	EntityPlaced        Type = "entity.placed"
 	EntityReleased      Type = "entity.released"
 
-	JobCheckpointed Type = "job.checkpointed"
-	JobSettled      Type = "job.settled"
-	AccountHeld     Type = "account.held"
-	AccountRetried  Type = "account.retried"
-	AccountResumed  Type = "account.resumed"
+	JobStepped       Type = "job.stepped"
+	JobSettled       Type = "job.settled"
+	AccountHeld      Type = "account.held"
+	AccountResumed   Type = "account.resumed"
+	AccountRecovered Type = "account.recovered"
 
 	SpecApplied  Type = "spec.applied"
 	SpecRemoved  Type = "spec.removed"
@@ -167,7 +167,7 @@ func Types() []Type {
 	return []Type{
 		EntityStarted, EntityAdopted, EntityExited, EntityWedged, EntityCooling, EntityQuarantined, EntityRecovered,
 		EntityOutputDropped, EntityCommanded, EntityHeld, EntityPlaced, EntityReleased,
-		JobCheckpointed, JobSettled, AccountHeld, AccountRetried, AccountResumed, SpecApplied, SpecRemoved, SpecConflict,
+		JobStepped, JobSettled, AccountHeld, AccountResumed, AccountRecovered, SpecApplied, SpecRemoved, SpecConflict,
 		CapabilityProven, CapabilityLost, MemoryWritten, MemoryRestated, MemoryImported, MemoryForgotten, MemoryUndone, MemoryErased,
 		MemoryEvicted, MemoryCondensed, MemoryProposed, MemoryAccepted, MemoryRejected, MemoryEmbedding, MemorySetAside,
 		MessageSent, MessageDelivered, MessageAcknowledged, MessageReleased, MessageDead, MessageRequeued,

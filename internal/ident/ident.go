@@ -12,10 +12,6 @@ import (
 	"github.com/rig/rig/internal/fault"
 )
 
-// NamePattern is the form of every name: entities, people, hosts, topics and
-// capabilities.
-const NamePattern = `[a-z0-9][a-z0-9._-]{0,62}`
-
 // Owner is the name of the person who holds a host's own owner token.
 const Owner = "owner"
 
@@ -30,7 +26,7 @@ const maxName = 63
 // New returns an id that sorts after those made before it.
 func New() string { return ulid.Make().String() }
 
-// CheckName refuses a name that does not match [NamePattern].
+// CheckName refuses what is not the name of an entity, a person, a host, a topic or a capability: [a-z0-9][a-z0-9._-]{0,62}.
 func CheckName(name string) error {
 	ok := name != "" && len(name) <= maxName
 	for i, r := range name {

@@ -124,17 +124,6 @@ func Ask(system, user string) Request {
 	return Request{Messages: []Message{{Role: System, Text: system}, {Role: User, Text: user}}}
 }
 
-// Chat returns the model's answer. One that is declined, empty or cut off is an error.
-func (e Endpoint) Chat(ctx context.Context, system, user string) (string, error) {
-	reply, err := e.Complete(ctx, Ask(system, user))
-	if err != nil {
-		return "", err
-	} else if err := reply.Flaw(); err != nil {
-		return "", e.failed("chat", err)
-	}
-	return reply.Text, nil
-}
-
 // Flaw says why a reply is no answer, or returns nil.
 func (r Reply) Flaw() error {
 	switch {

@@ -42,7 +42,10 @@ func replying(t *testing.T, body string) Endpoint {
 }
 
 func chat(ctx context.Context, e Endpoint) error {
-	_, err := e.Chat(ctx, private, private)
+	reply, err := e.Complete(ctx, Ask(private, private))
+	if flaw := reply.Flaw(); err == nil && flaw != nil {
+		return e.failed("chat", flaw)
+	}
 	return err
 }
 
@@ -69,8 +72,8 @@ func TestScriptedCalls(t *testing.T) {
 	var calls sync.WaitGroup
 	for range 4 {
 		calls.Go(func() {
-			if got, err := e.Chat(t.Context(), "a", "é"); got != "a|é" || err != nil {
-				t.Errorf("Chat = %q, %v", got, err)
+			if got, err := e.Complete(t.Context(), Ask("a", "é")); got.Text != "a|é" || err != nil {
+				t.Errorf("the reply is %q, %v", got.Text, err)
 			}
 		})
 	}

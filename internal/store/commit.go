@@ -101,7 +101,7 @@ func (s *Store) submit(ctx context.Context, statements []Statement) error {
 			return s.describe("write", st.err)
 		}
 		if st.interleavable {
-			b.interleavable = len(s.RiderOf(ctx)) == 0 // whoever marked it has not seen those
+			b.interleavable = len(s.riderOf(ctx)) == 0 // whoever marked it has not seen those
 		} else if st.text != "" {
 			b.statements = append(b.statements, st)
 			b.bytes += st.size()

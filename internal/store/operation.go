@@ -69,7 +69,7 @@ func OnceAs[T any](ctx context.Context, s *Store, op Operation, lookFirst bool, 
 		}
 	}
 	result, statements, err := plan()
-	statements = slices.Concat(s.RiderOf(ctx), statements)
+	statements = slices.Concat(s.riderOf(ctx), statements)
 	switch {
 	case err == nil && keyed:
 		err = s.submit(ctx, append([]Statement{op.Record(result)}, statements...))

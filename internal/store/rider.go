@@ -10,8 +10,8 @@ func (s *Store) WithRider(ctx context.Context, statements ...Statement) context.
 	return context.WithValue(ctx, riderKey{s}, statements)
 }
 
-// RiderOf returns the statements that ctx carries for this store.
-func (s *Store) RiderOf(ctx context.Context) []Statement {
+// riderOf returns the statements that ctx carries for this store.
+func (s *Store) riderOf(ctx context.Context) []Statement {
 	statements, _ := ctx.Value(riderKey{s}).([]Statement)
 	return statements
 }

@@ -25,7 +25,11 @@ func (a *app) order(use, short string, give func(*client.Client, context.Context
 			o.Entity = " "
 		}
 		return give(rig, ctx, o)
-	}, a.printHalts))
+	}, func(h client.Halts) {
+		if a.printHalts(h); strings.HasPrefix(use, "resume") && len(h.Halts) > 0 {
+			a.say(`These are still halted. "rigctl resume NAME" lifts an entity's own halt.`)
+		}
+	}))
 	command.Flags().StringVar(&o.Reason, "reason", "", "why, for the others")
 	return command
 }

@@ -80,27 +80,27 @@ func (a *app) costs() *cobra.Command {
 		if len(page.Costs) > 1 && page.NextCursor == "" && q.Cursor == "" {
 			page.Costs = append(page.Costs, total(page.Costs))
 		}
-		table(a, page.Costs, "No jobs.", strings.ToUpper(by)+",RUNS,COST,TOKENS IN,OUT", func(s client.Spend) []string {
-			return append([]string{s.Name, strconv.FormatInt(s.Runs, 10), spent(s.KnownUSD, s.Unpriced)}, tokenCells(s.Tokens, s.Uncounted)...)
+		table(a, page.Costs, "No jobs.", strings.ToUpper(by)+",JOBS,COST,TOKENS IN,OUT", func(s client.Spend) []string {
+			return append([]string{s.Name, strconv.FormatInt(s.Jobs, 10), spent(s.KnownUSD, s.Unpriced)}, tokenCells(s.Tokens, s.Uncounted)...)
 		})
 		a.more(page.NextCursor)
 	})
 	command := a.command("costs [NAME]", "Show what on-demand entities have spent", cobra.MaximumNArgs(1), func(ctx context.Context, rig *client.Client, args []string) error {
-		if !slices.Contains([]string{"entity", "account", "day", "run"}, by) {
-			return fmt.Errorf("cannot sum by %.40q; use entity, account, day or run", by)
-		} else if by == "run" {
+		if !slices.Contains([]string{"entity", "account", "day", "job"}, by) {
+			return fmt.Errorf("cannot sum by %.40q; use entity, account, day or job", by)
+		} else if by == "job" {
 			return a.listJobs(&q)(ctx, rig, args)
 		}
 		return sums(ctx, rig, args)
 	})
-	command.Flags().StringVar(&by, "by", "entity", "entity, account, day or run")
+	command.Flags().StringVar(&by, "by", "entity", "entity, account, day or job")
 	return costFlags(command, &q, 1000)
 }
 
 func total(sums []client.Spend) client.Spend {
 	all := client.Spend{Name: "(all)"}
 	for _, s := range sums {
-		if all.Runs, all.Unpriced, all.Uncounted = all.Runs+s.Runs, all.Unpriced+s.Unpriced, all.Uncounted+s.Uncounted; s.KnownUSD != nil {
+		if all.Jobs, all.Unpriced, all.Uncounted = all.Jobs+s.Jobs, all.Unpriced+s.Unpriced, all.Uncounted+s.Uncounted; s.KnownUSD != nil {
 			all.KnownUSD = new(*s.KnownUSD + *cmp.Or(all.KnownUSD, new(0.0)))
 		}
 		if t, sum := s.Tokens, cmp.Or(all.Tokens, &client.TokenCount{}); t != nil {

@@ -39,8 +39,8 @@ func (a *app) listLocks(use string) *cobra.Command {
 			return rig.Locks(ctx, page)
 		},
 		func(page client.Locks) {
-			table(a, page.Locks, "No locks.", "ID,OWNER,FENCE,UNTIL,NAME", func(l client.Lock) []string {
-				return []string{l.ID, l.Owner, fmt.Sprint(l.Fence), clock(l.ExpiresAt), l.Name}
+			table(a, page.Locks, "No locks.", "ID,HOLDER,FENCE,UNTIL,NAME", func(l client.Lock) []string {
+				return []string{l.ID, l.Holder, fmt.Sprint(l.Fence), clock(l.ExpiresAt), l.Name}
 			})
 			a.more(page.NextCursor)
 		})

@@ -39,5 +39,5 @@ func tallyCells(t client.Tally) []string {
 	for _, n := range []int64{i.Crashes, i.Wedges, i.Quarantines, i.LostCapabilities} {
 		cells = append(cells, strconv.FormatInt(n, 10))
 	}
-	return append(cells, choose(w.Spend.Runs == 0, unknown, spent(w.Spend.KnownUSD, w.Spend.Unpriced)))
+	return append(cells, choose(w.Spend.Jobs == 0, unknown, spent(w.Spend.KnownUSD, w.Spend.Unpriced)))
 }

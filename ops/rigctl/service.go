@@ -18,7 +18,7 @@ import (
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/sock"
 	"github.com/rig/rig/internal/textfile"
-	"github.com/rig/rig/ops/systemd"
+	"github.com/rig/rig/ops/internal/systemd"
 )
 
 const howToStop = `The agents outlive the unit, and a stop of it too:

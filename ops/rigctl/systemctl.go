@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/rig/rig/internal/textfile"
-	"github.com/rig/rig/ops/systemd"
+	"github.com/rig/rig/ops/internal/systemd"
 )
 
 func (s *service) systemctl(ctx context.Context, args ...string) error {

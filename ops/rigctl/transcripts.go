@@ -18,7 +18,7 @@ func (a *app) transcripts() *cobra.Command {
 			func(ctx context.Context, rig *client.Client, args []string) (client.Transcript, error) {
 				return rig.Transcript(ctx, args[0])
 			}, func(t client.Transcript) {
-				for _, c := range t.Checkpoints {
+				for _, c := range t.Steps {
 					var data bytes.Buffer
 					_ = json.Indent(&data, c.Data, "", "  ") // it has been parsed
 					a.say("%s  %s\n%s", clock(c.At), c.Key, quoted(data.String()))
@@ -33,7 +33,7 @@ func (a *app) listTranscripts(use string) *cobra.Command {
 			return rig.Transcripts(ctx, args[0], page)
 		}, func(list client.Transcripts) {
 			table(a, list.Transcripts, "No transcripts.", "ID,STARTED,STEPS,STATE,AWAITS", func(t client.TranscriptHead) []string {
-				return []string{t.ID, ago(t.StartedAt), fmt.Sprint(t.Checkpoints), cmp.Or(t.State, unknown), t.Awaits}
+				return []string{t.ID, ago(t.StartedAt), fmt.Sprint(t.Steps), cmp.Or(t.State, unknown), t.Awaits}
 			})
 			a.more(list.NextCursor)
 		})

@@ -49,7 +49,7 @@ func (a *app) lookOnce(ctx context.Context, fleet *waysIn) error {
 		return err
 	}
 	err = a.show(found, func() {
-		table(a, found.Symptoms, "Nothing is wrong.", "ID,KIND,BECAUSE,WHAT", func(s client.Symptom) []string { return []string{s.ID, s.Kind, s.Because, s.Summary} })
+		table(a, found.Symptoms, "Nothing is wrong.", "ID,KIND,CAUSE,WHAT", func(s client.Symptom) []string { return []string{s.ID, s.Kind, s.Cause, s.Summary} })
 	})
 	if err == nil && len(found.Symptoms) > 0 {
 		return exitStatus(failed)

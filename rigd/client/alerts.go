@@ -13,7 +13,7 @@ type Symptom struct {
 	Entity  string `json:"entity,omitempty"`
 	Subject string `json:"subject,omitempty" doc:"A capability, a queue, an account or a schedule, if the kind has one."`
 	Summary string `json:"summary"`
-	Because string `json:"because,omitempty" doc:"What it follows from, if that is known. It then starts no alert of its own."`
+	Cause   string `json:"cause,omitempty" doc:"What it follows from, if that is known. It then starts no alert of its own."`
 }
 
 // The kinds of symptom that hide others, which are not over while they cannot be seen.

@@ -57,12 +57,12 @@ func (c *Client) Jobs(ctx context.Context, q CostQuery) (Jobs, error) {
 // Spend is what the settled jobs of an entity, an account or a day have cost.
 type Spend struct {
 	Name      string      `json:"name"`
-	Runs      int64       `json:"runs"`
-	CostUSD   *float64    `json:"cost_usd" doc:"Null unless the cost of every run is known."`
-	KnownUSD  *float64    `json:"known_usd" doc:"Of the runs whose cost is known; null if there is none."`
-	Unpriced  int64       `json:"unpriced_runs" doc:"Runs whose cost is not known."`
-	Tokens    *TokenCount `json:"tokens,omitempty" doc:"Of the runs whose tokens are known; absent if there is none."`
-	Uncounted int64       `json:"uncounted_runs" doc:"Runs whose tokens are not known."`
+	Jobs      int64       `json:"jobs"`
+	CostUSD   *float64    `json:"cost_usd" doc:"Null unless the cost of every job is known."`
+	KnownUSD  *float64    `json:"known_usd" doc:"Of the jobs whose cost is known; null if there is none."`
+	Unpriced  int64       `json:"unpriced_jobs" doc:"Jobs whose cost is not known."`
+	Tokens    *TokenCount `json:"tokens,omitempty" doc:"Of the jobs whose tokens are known; absent if there is none."`
+	Uncounted int64       `json:"uncounted_jobs" doc:"Jobs whose tokens are not known."`
 }
 
 // Costs is a page of sums.

@@ -21,7 +21,7 @@ type LockTerm struct {
 type Lock struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
-	Owner     string    `json:"owner"`
+	Holder    string    `json:"holder"`
 	Fence     int64     `json:"fence" doc:"Higher than that of any lock before it, so that another system can refuse a former holder."`
 	ExpiresAt time.Time `json:"expires_at"`
 }

@@ -114,7 +114,7 @@ func replay(file string) (err error) {
 		}
 	}
 	var recorded client.Transcript
-	if err := json.NewDecoder(transform.NewReader(io.LimitReader(from, maxTranscript), unicode.BOMOverride(transform.Nop))).Decode(&recorded); err != nil || len(recorded.Checkpoints) == 0 {
+	if err := json.NewDecoder(transform.NewReader(io.LimitReader(from, maxTranscript), unicode.BOMOverride(transform.Nop))).Decode(&recorded); err != nil || len(recorded.Steps) == 0 {
 		return errors.New(`this is not a transcript; get one with "rigctl transcripts show ID --json"`)
 	}
 	answer, err := agent.Replay(context.Background(), recorded, func(key string, data json.RawMessage) {

@@ -16,8 +16,8 @@ const (
 	renewalMark = 1<<32 - 1 // in the place of a length
 )
 
-// ErrMalformed is the error for bytes that are no message.
-var ErrMalformed = errors.New("malformed keeper message")
+// errMalformed is the error for bytes that are no message.
+var errMalformed = errors.New("malformed keeper message")
 
 // codec visits a message's fields, either to write them all or to read one. A
 // message thus lists its fields once, with no reflection to weigh the keeper down.
@@ -58,7 +58,7 @@ func number[N ~int | ~int64](c *codec, name string, v *N) {
 	if c.reading && name == c.name {
 		n, err := strconv.ParseInt(c.value, 10, 64)
 		if *v = N(n); err != nil {
-			c.err = ErrMalformed
+			c.err = errMalformed
 		}
 	} else if !c.reading && *v != 0 {
 		c.out = append(append(c.out, name...), '=')
@@ -130,7 +130,7 @@ func read(r io.Reader, fields func(*codec)) error {
 
 func readBody(r io.Reader, size uint32, fields func(*codec)) error {
 	if size == 0 || size > maxMessage {
-		return ErrMalformed
+		return errMalformed
 	}
 	body := make([]byte, size, max(size, 1<<10)) // a size of buffer that the keeper's heap already has
 	if _, err := io.ReadFull(r, body); err != nil {
@@ -140,7 +140,7 @@ func readBody(r io.Reader, size uint32, fields func(*codec)) error {
 	for field := range strings.SplitSeq(string(body[:size-1]), "\x00") {
 		var ok bool
 		if c.name, c.value, ok = strings.Cut(field, "="); !ok {
-			return ErrMalformed
+			return errMalformed
 		}
 		fields(&c)
 	}

@@ -55,6 +55,9 @@ func (a *API) events(ctx context.Context, c caller, in *eventsInput) (client.Eve
 			return client.Events{}, err
 		}
 	}
+	if in.Trace != "" && !journal.IsTrace(in.Trace) {
+		return client.Events{}, fault.Invalid.Errorf(`%.40q is not the id of a trace; "rigctl trace" finds that of a message or a task`, in.Trace)
+	}
 	filter := journal.Filter{Entity: in.Entity, Since: in.Since, Task: in.Task, Trace: in.Trace}
 	if in.Type != "" {
 		var err error

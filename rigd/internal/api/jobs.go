@@ -68,7 +68,7 @@ func (a *API) costs(ctx context.Context, c caller, in *costsInput) (out client.C
 }
 
 func wireSum(s work.Sum) client.Spend {
-	out := client.Spend{Name: s.Name, Runs: s.Runs, Unpriced: s.Unpriced, Uncounted: s.Uncounted}
+	out := client.Spend{Name: s.Name, Jobs: s.Runs, Unpriced: s.Unpriced, Uncounted: s.Uncounted}
 	if s.Unpriced < s.Runs {
 		out.KnownUSD = new(s.Cost.Float())
 	}

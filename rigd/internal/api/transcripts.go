@@ -22,17 +22,17 @@ func (a *API) routeTranscripts() {
 				Transcripts: convert(list, func(t agora.Transcript) client.TranscriptHead { return client.TranscriptHead(t) }), Paging: client.Paging{NextCursor: next},
 			}, err
 		})
-	handle(a, operation("GET /v1/transcripts/{id}", "transcript", "Get the checkpoints of the work on a message or a task"),
+	handle(a, operation("GET /v1/transcripts/{id}", "transcript", "Get the steps of the work on a message or a task"),
 		func(ctx context.Context, c caller, in *transcriptInput) (client.Transcript, error) {
-			entity, list, next, err := a.Agora.Checkpoints(ctx, c.Holder, in.ID, in.page())
-			return client.Transcript{ID: in.ID, Entity: entity, Checkpoints: convert(list, wireCheckpoint), Paging: client.Paging{NextCursor: next}}, err
+			entity, list, next, err := a.Agora.Steps(ctx, c.Holder, in.ID, in.page())
+			return client.Transcript{ID: in.ID, Entity: entity, Steps: convert(list, wireStep), Paging: client.Paging{NextCursor: next}}, err
 		})
-	handle(a, creating(operation("POST /v1/transcripts/{id}", "record", "Add a checkpoint to the transcript of a message or a task that the caller holds")),
-		func(ctx context.Context, c caller, in *about[client.NewCheckpoint]) (client.Done, error) {
-			return done(a.Agora.Record(ctx, c.Holder, in.ID, agora.Checkpoint{Number: in.Body.Number, Key: in.Body.Key, Data: string(in.Body.Data)}))
+	handle(a, creating(operation("POST /v1/transcripts/{id}", "record", "Add a step to the transcript of a message or a task that the caller holds")),
+		func(ctx context.Context, c caller, in *about[client.NewStep]) (client.Done, error) {
+			return done(a.Agora.Record(ctx, c.Holder, in.ID, agora.Step{Number: in.Body.Number, Key: in.Body.Key, Data: string(in.Body.Data)}))
 		})
 }
 
-func wireCheckpoint(c agora.Checkpoint) client.Checkpoint {
-	return client.Checkpoint{NewCheckpoint: client.NewCheckpoint{Number: c.Number, Key: c.Key, Data: raw(c.Data)}, Run: c.Run, At: c.At}
+func wireStep(c agora.Step) client.Step {
+	return client.Step{NewStep: client.NewStep{Number: c.Number, Key: c.Key, Data: raw(c.Data)}, Run: c.Run, At: c.At}
 }

@@ -86,7 +86,7 @@ func (f *Fleet) assignment() Assignment {
 	return a
 }
 
-func (f *Fleet) node() replica.Node { return replica.Node{ID: f.id, Dir: f.Membership.ReplicaDir()} }
+func (f *Fleet) node() replica.Node { return replica.Node{ID: f.id, Dir: f.Membership.replicaDir()} }
 
 // inForce returns the spec of each entity as this host has to take it: its own file's,
 // unless the name has another source that says otherwise.

@@ -88,7 +88,7 @@ func (m *Membership) Forget() error {
 	return nil
 }
 
-// ReplicaDir returns where the member's rqlited keeps its files. A host that joins afresh never meets old ones.
-func (m *Membership) ReplicaDir() string {
+// replicaDir returns where the member's rqlited keeps its files. A host that joins afresh never meets old ones.
+func (m *Membership) replicaDir() string {
 	return filepath.Join(filepath.Dir(m.Path), "rqlite-"+m.Get().ID)
 }

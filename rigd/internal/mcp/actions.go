@@ -59,7 +59,7 @@ func action() tool[actionInput] {
 				func(ctx context.Context, rig *client.Client, in actionInput) (result, error) {
 					return answer(rig.RevokeApproval(ctx, in.ID, client.Verdict{Reason: in.Reason}))
 				}},
-			{"try_plan", "steps", "root", "see the diff of a file plan, and change nothing",
+			{"dry_run_plan", "steps", "root", "see the diff of a file plan, and change nothing",
 				func(ctx context.Context, rig *client.Client, in actionInput) (result, error) {
 					return answer(rig.TryPlan(ctx, in.plan()))
 				}},

@@ -54,7 +54,7 @@ func protocol() http.Handler {
 	lock().add(server)
 	action().add(server)
 	budget().add(server)
-	report().add(server)
+	prove().add(server)
 	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true,
 		DisableLocalhostProtection: true, // it refuses a TLS listener whose name resolves to loopback; CheckOrigin does its work

@@ -41,7 +41,7 @@ func TestVerbsAndSchemasNameTheSameFields(t *testing.T) {
 	checkFields(t, lock())
 	checkFields(t, action())
 	checkFields(t, budget())
-	checkFields(t, report())
+	checkFields(t, prove())
 }
 
 func TestACutResultKeepsEveryReceiptAndItsPartsMakeUpTheRest(t *testing.T) {

@@ -58,7 +58,7 @@ type Peer struct {
 
 // Open takes the host's two ports. It talks to nobody until [Mesh.Admit].
 func Open(ctx context.Context, opts Options) (*Mesh, error) {
-	m := &Mesh{Keys: NewKeys(opts.Ring, opts.Advertise.Addr(), opts.Now), opts: opts, hints: make(chan []byte, maxQueuedHints), peers: map[string]Peer{}}
+	m := &Mesh{Keys: newKeys(opts.Ring, opts.Advertise.Addr(), opts.Now), opts: opts, hints: make(chan []byte, maxQueuedHints), peers: map[string]Peer{}}
 	config := memberlist.DefaultLANConfig()
 	config.Name, config.Logger = opts.ID, stdlog.New(debugLog{opts.Log}, "", 0)
 	config.BindAddr, config.BindPort = opts.Listen.Addr().String(), int(opts.Listen.Port())

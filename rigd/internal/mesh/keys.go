@@ -63,8 +63,8 @@ type Keys struct {
 	own         *tls.Certificate // nil until it is needed
 }
 
-// NewKeys returns the keys of the host that others reach at address.
-func NewKeys(ring Ring, address netip.Addr, now func() time.Time) *Keys {
+// newKeys returns the keys of the host that others reach at address.
+func newKeys(ring Ring, address netip.Addr, now func() time.Time) *Keys {
 	k := &Keys{address: address, now: now}
 	k.set(ring)
 	return k

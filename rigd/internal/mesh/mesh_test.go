@@ -45,7 +45,7 @@ func TestHostsUnderstandEachOtherAtEveryStepOfARotation(t *testing.T) {
 
 func TestACertificateRenewsItselfLongBeforeItExpires(t *testing.T) {
 	now := time.Now()
-	keys := NewKeys(RingOf(NewSecret()), netip.MustParseAddr("127.0.0.1"), func() time.Time { return now })
+	keys := newKeys(RingOf(NewSecret()), netip.MustParseAddr("127.0.0.1"), func() time.Time { return now })
 	shown := func() tls.ConnectionState {
 		return tls.ConnectionState{PeerCertificates: []*x509.Certificate{keys.certificate().Leaf}}
 	}

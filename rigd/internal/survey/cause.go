@@ -73,8 +73,8 @@ func blame(all []client.Symptom) []client.Symptom {
 		return !slices.Contains([]string{client.HostDown, client.NoQuorum, "quarantined", "held", "not_starting"}, s.Kind)
 	})
 	for i, s := range all {
-		if at := slices.IndexFunc(causes, func(cause client.Symptom) bool { return follows(s, cause) }); at >= 0 && s.Because == "" {
-			all[i].Because = causes[at].Kind
+		if at := slices.IndexFunc(causes, func(cause client.Symptom) bool { return follows(s, cause) }); at >= 0 && s.Cause == "" {
+			all[i].Cause = causes[at].Kind
 		}
 	}
 	return all

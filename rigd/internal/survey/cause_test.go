@@ -58,7 +58,7 @@ func TestOneProblemIsOneSymptomAndAnotherHostsStoreHidesNothing(t *testing.T) {
 		}
 		var found []string
 		for _, s := range distinct(blame(symptoms), "a", func(entity string) bool { return entity == "mover" }) {
-			found = append(found, s.Kind+":"+s.Host+":"+s.Entity+strings.Repeat("?", min(1, len(s.Because))))
+			found = append(found, s.Kind+":"+s.Host+":"+s.Entity+strings.Repeat("?", min(1, len(s.Cause))))
 		}
 		if slices.Sort(found); strings.Join(found, " ") != want {
 			t.Errorf("%s gives %v", given, found)

@@ -100,7 +100,7 @@ func distinct(all []client.Symptom, self string, movable func(entity string) boo
 		merged = append(merged, alert.Identify(s))
 	}
 	slices.SortStableFunc(merged, func(a, b client.Symptom) int {
-		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Because, b.Because))
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Cause, b.Cause))
 	})
 	return slices.CompactFunc(merged, func(a, b client.Symptom) bool { return a.ID == b.ID })
 }
@@ -131,7 +131,7 @@ func (f *findings) ofCapabilities(all []client.Capability) {
 		s, name := client.Symptom{Kind: "capability_down", Host: c.Host, Entity: c.Entity, Subject: c.Name}, at(c.Entity+"/"+c.Name, c.Host)
 		switch {
 		case down(c) && c.Blocked:
-			s.Because = c.Cause
+			s.Cause = c.Cause
 			fallthrough
 		case down(c):
 			f.add(s, "%s is %s: %s", name, c.State, c.Reason)

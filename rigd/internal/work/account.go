@@ -127,10 +127,10 @@ func (j Job) heedAccount(ctx context.Context, retryAt, now time.Time) []store.St
 	case agentcli.RateLimited, agentcli.NeedsLogin, agentcli.Unavailable:
 		return j.strike(ctx, retryAt, now)
 	case agentcli.Succeeded, agentcli.Waiting, agentcli.GaveUp:
-		resumed := journal.New(ctx, event.AccountResumed, "", accountNews{j.Account, "", "account " + j.Account + " works again; its entities resume one by one"})
+		recovered := journal.New(ctx, event.AccountRecovered, "", accountNews{j.Account, "", "account " + j.Account + " works again; its entities resume one by one"})
 		return []store.Statement{
 			store.SQL(`UPDATE accounts SET cause = '', reason = '', strikes = 0, ramp_ends = ? WHERE name = ? AND cause != '' AND struck_at <= ?`, now.Add(rampTime), j.Account, j.StartedAt),
-			resumed.From(store.SQL(`? WHERE changes() > 0`, string(resumed.Data))),
+			recovered.From(store.SQL(`? WHERE changes() > 0`, string(recovered.Data))),
 			j.letNextStart(),
 		}
 	}
@@ -199,9 +199,9 @@ func (d *Dispatcher) Resume(ctx context.Context, caller grant.Holder, name strin
 	if err != nil {
 		return err
 	}
-	retried := journal.New(ctx, event.AccountRetried, "", accountNews{name, "", caller.Name + " let account " + name + " try again"})
+	resumed := journal.New(ctx, event.AccountResumed, "", accountNews{name, "", caller.Name + " let account " + name + " try again"})
 	_, err = store.Once(ctx, d.Store, func() (bool, []store.Statement, error) {
-		return true, []store.Statement{store.SQL(`UPDATE accounts SET until = 0, strikes = 0 WHERE name = ? AND cause != ''`, name), store.Changed("held"), retried.Statement()}, nil
+		return true, []store.Statement{store.SQL(`UPDATE accounts SET until = 0, strikes = 0 WHERE name = ? AND cause != ''`, name), store.Changed("held"), resumed.Statement()}, nil
 	})
 	if store.Tripped(err, "held") {
 		return fault.Conflict.Errorf("account %s is not held", name)

@@ -54,13 +54,13 @@ type Transcript struct {
 	Observe func(key string, data json.RawMessage, taken bool)
 
 	steps  map[string]json.RawMessage
-	save   func(context.Context, client.NewCheckpoint) error // nil in a replay
+	save   func(context.Context, client.NewStep) error // nil in a replay
 	resume bool
 }
 
 func from(recorded client.Transcript) *Transcript {
-	t := &Transcript{ID: recorded.ID, Observe: func(string, json.RawMessage, bool) {}, steps: map[string]json.RawMessage{}, resume: len(recorded.Checkpoints) > 0}
-	for _, c := range recorded.Checkpoints {
+	t := &Transcript{ID: recorded.ID, Observe: func(string, json.RawMessage, bool) {}, steps: map[string]json.RawMessage{}, resume: len(recorded.Steps) > 0}
+	for _, c := range recorded.Steps {
 		t.steps[c.Key] = c.Data
 	}
 	return t
@@ -74,7 +74,7 @@ func Open(ctx context.Context, rig *client.Client, id string) (*Transcript, erro
 	}
 	recorded.ID = id
 	t := from(recorded)
-	t.save = func(ctx context.Context, c client.NewCheckpoint) error {
+	t.save = func(ctx context.Context, c client.NewStep) error {
 		// What has been done is worth keeping, even while the run is stopped. The key of an enclosing step is not this write's.
 		err := rig.Record(client.WithIdempotencyKey(context.WithoutCancel(ctx), ""), id, c)
 		if client.StatusOf(err) == http.StatusRequestEntityTooLarge {
@@ -90,7 +90,7 @@ func Open(ctx context.Context, rig *client.Client, id string) (*Transcript, erro
 // Scratch returns a transcript that is kept nowhere.
 func Scratch() *Transcript {
 	t := from(client.Transcript{})
-	t.save = func(context.Context, client.NewCheckpoint) error { return nil }
+	t.save = func(context.Context, client.NewStep) error { return nil }
 	return t
 }
 
@@ -121,7 +121,7 @@ func Step[T any](ctx context.Context, t *Transcript, key string, take func() (T,
 		}
 		data, err := formula.Encode(fresh)
 		if err == nil {
-			err = t.save(ctx, client.NewCheckpoint{Number: len(t.steps), Key: key, Data: data})
+			err = t.save(ctx, client.NewStep{Number: len(t.steps), Key: key, Data: data})
 		}
 		if err != nil {
 			return result, err

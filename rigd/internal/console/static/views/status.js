@@ -47,10 +47,10 @@ export const spendQuery = entity => ({by: 'day', entity, since: `${dayOf(now() -
 
 /** Adds sums up. If the cost of some runs is not known, the amount is only a floor, and says so. */
 export function total(sums) {
-  const add = field => sums.reduce((n, sum) => n + (sum[field] ?? 0), 0), runs = add('runs'), unpriced = add('unpriced_runs');
+  const add = field => sums.reduce((n, sum) => n + (sum[field] ?? 0), 0), jobs = add('jobs'), unpriced = add('unpriced_jobs');
   return {
-    amount: unpriced ? (unpriced < runs ? `≥ ${usd(add('known_usd'))}` : usd(null)) : usd(add('known_usd')),
-    detail: counted(runs, 'job') + (unpriced ? `, ${unpriced} of unknown cost` : ''),
+    amount: unpriced ? (unpriced < jobs ? `≥ ${usd(add('known_usd'))}` : usd(null)) : usd(add('known_usd')),
+    detail: counted(jobs, 'job') + (unpriced ? `, ${unpriced} of unknown cost` : ''),
   };
 }
 
@@ -64,7 +64,7 @@ export function spend({costs}) {
       const sums = sumsOf(costs, time), {amount, detail} = total(sums), height = Math.max(2, 100 * (sums[0]?.known_usd ?? 0) / most);
       const label = `${dayOf(time)}: ${amount}, ${detail}`;
       return h('div', {title: label}, h('svg', {role: 'img', 'aria-label': label},
-        h(`rect.${sums[0]?.unpriced_runs ? 'partly' : sums.length ? 'spent' : ''}`, {y: `${100 - height}%`, width: '100%', height: `${height}%`, rx: 2})));
+        h(`rect.${sums[0]?.unpriced_jobs ? 'partly' : sums.length ? 'spent' : ''}`, {y: `${100 - height}%`, width: '100%', height: `${height}%`, rx: 2})));
     })),
     h('div.axis', h('span', `${spendDays} days, by UTC`), h('span', 'today')));
 }

@@ -39,7 +39,7 @@ func write(t *testing.T, path, text string, mode os.FileMode) {
 
 func TestEachPackagedUnitIsCurrent(t *testing.T) {
 	for file, u := range packaged() {
-		golden.Check(t, file, []byte(textOf(t, u)))
+		golden.Check(t, "../../systemd/"+file, []byte(textOf(t, u)))
 	}
 }
 
