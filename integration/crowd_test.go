@@ -141,12 +141,13 @@ func TestAnAgentThatFloodsIsRefusedWhileTheOthersAreServed(t *testing.T) {
 				default:
 					_, err = flooder.Send(ctx, client.NewMessage{To: "a1", Body: large})
 				}
-				if err == nil {
+				switch {
+				case err == nil:
 					served.Add(1)
-				} else if client.StatusOf(err) == http.StatusTooManyRequests {
+				case client.StatusOf(err) == http.StatusTooManyRequests:
 					refused.Add(1)
 					time.Sleep(100 * time.Millisecond) // or the test itself would have the machine
-				} else if ctx.Err() == nil {
+				case ctx.Err() == nil:
 					t.Errorf("the flooder gets %v", err)
 					return
 				}

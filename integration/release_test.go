@@ -35,7 +35,7 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 				opened.configure(h.read("entities.yaml"))
 				opened.start()
 				for route, want := range decode[map[string]json.RawMessage](t, []byte(h.read("answers.json"))) {
-					if opened == restored && strings.HasPrefix(route, "GET /v1/entities") { // runs and logs are the host's, and in no backup
+					if opened == restored && (strings.HasSuffix(route, "/runs") || route == "GET /v1/tokens") { // a backup has no runs, and a restore revokes
 						continue
 					}
 					answer := opened.send(opened.read("data/owner.token"), route, "").body
@@ -45,7 +45,7 @@ func TestTheDataOfEveryReleaseOpensWhole(t *testing.T) {
 				}
 			}
 			ada := h.client(h.read("ada.token"))
-			if mail := got(ada.Receive(t.Context(), client.Pickup{})).must(t); len(mail) != 1 || h.instance("bob").State != "stopped" || !slices.Contains(h.output("bob"), "one line") {
+			if mail := got(ada.Receive(t.Context(), client.Pickup{})).must(t); len(mail) == 0 || mail[0].Body != "unread" || h.instance("bob").State != "stopped" || !slices.Contains(h.output("bob"), "one line") {
 				t.Errorf("ada gets %v, and bob is %+v", mail, h.instance("bob"))
 			}
 			got(ada.Remember(t.Context(), client.NewMemory{Text: "it can still be written"})).must(t)
@@ -59,7 +59,7 @@ func holdsAll(now, before any) bool {
 	case map[string]any:
 		object, _ := now.(map[string]any)
 		for name, value := range before {
-			if name != "score" && name != "confidence" && name != "next_cursor" && !holdsAll(object[name], value) { // two fall with age, and one is opaque
+			if name != "score" && name != "confidence" && !strings.HasSuffix(name, "_cursor") && !holdsAll(object[name], value) { // two fall with age, and a cursor moves on
 				return false
 			}
 		}

@@ -181,7 +181,8 @@ func (s *soak) checkMoney(all notes) {
 		placed[o.Arguments.N]++
 	}
 	for _, n := range slices.Sorted(maps.Keys(s.world.outcomes)) {
-		if outcome := s.world.outcomes[n]; !(outcome == "done " && placed[n] == 1 || strings.Contains(outcome, "is expired") && placed[n] == 0) {
+		outcome := s.world.outcomes[n]
+		if agrees := outcome == "done " && placed[n] == 1 || strings.Contains(outcome, "is expired") && placed[n] == 0; !agrees {
 			s.t.Errorf("ORDER: number %d is %s, and the supplier has it %d times", n, outcome, placed[n])
 		}
 	}

@@ -188,7 +188,7 @@ func (w *world) follow(ctx context.Context, rig *client.Client) {
 }
 
 // readMemories notes those that have lasted for a time, and forgets them, so that the store does not grow.
-func (w *world) readMemories(ctx context.Context, rig *client.Client, age time.Duration) (found int) {
+func (w *world) readMemories(ctx context.Context, rig *client.Client, age time.Duration) {
 	page, _ := rig.Recall(ctx, client.MemoryQuery{Entity: "notebook", Tier: client.Episodic, Until: time.Now().Add(-age), Oldest: true, Page: client.Page{Limit: 1000}})
 	for _, m := range page.Memories {
 		w.mu.Lock()
@@ -200,5 +200,4 @@ func (w *world) readMemories(ctx context.Context, rig *client.Client, age time.D
 			break
 		}
 	}
-	return len(page.Memories)
 }

@@ -23,13 +23,12 @@ func command(dir string, words ...string) *exec.Cmd {
 }
 
 // launch starts a server, which [endAll] ends.
-func launch(dir string, words ...string) int {
+func launch(dir string, words ...string) {
 	log := must(os.Create(dir + "/" + strconv.FormatInt(time.Now().UnixNano(), 36) + ".out"))
 	defer log.Close()
 	c := command(dir, words...)
 	c.Stdout, c.Stderr, c.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
 	check(c.Start())
-	return c.Process.Pid
 }
 
 func descendants() []proc.Process {

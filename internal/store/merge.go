@@ -62,9 +62,10 @@ func joined(some []*batch, i int) (statements []Statement) {
 func isOneRow(sql string) bool {
 	depth := 0
 	for i, c := range []byte(sql) {
-		if c == '(' {
+		switch c {
+		case '(':
 			depth++
-		} else if c == ')' {
+		case ')':
 			depth--
 		}
 		if c == '\'' || depth == 0 {

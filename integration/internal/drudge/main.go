@@ -47,10 +47,11 @@ func main() {
 	}
 	d := &drudge{Client: must(client.FromEnv()), dir: os.Getenv("RECORDS"), entity: os.Getenv("RIG_ENTITY"), run: os.Getenv("RIG_RUN")}
 	d.log, d.Patience = must(os.OpenFile(d.dir+"/log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)), time.Minute
-	if os.Args[1] == "ticked" {
+	switch os.Args[1] {
+	case "ticked":
 		d.note("ticked", os.Getenv("RIG_MESSAGE"))
 		return
-	} else if os.Args[1] == "clerk" {
+	case "clerk":
 		d.note("got", strings.Join(strings.Fields(string(must(io.ReadAll(os.Stdin)))), "-"), os.Getenv("RIG_MESSAGE"))
 		return
 	}
@@ -156,7 +157,8 @@ func (d *drudge) spend(ctx context.Context, _ string) {
 
 // find exits 0 if the supplier has the order, 3 if it has not, and 1 if it does not say.
 func find(supplier string) {
-	response := must(http.Get(supplier + "/find?operation=" + url.QueryEscape(os.Getenv("RIG_OPERATION"))))
+	response, err := http.Get(supplier + "/find?operation=" + url.QueryEscape(os.Getenv("RIG_OPERATION")))
+	must(0, err)
 	_ = response.Body.Close()
 	switch response.StatusCode {
 	case http.StatusOK:
