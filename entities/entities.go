@@ -156,10 +156,11 @@ func (h *Host) find(at slot) *supervisor {
 	return nil
 }
 
-func (h *Host) all() (all []*supervisor) {
+func (h *Host) all() []*supervisor {
 	if listed := h.listed.Load(); listed != nil {
 		return slices.Clone(*listed)
 	}
+	var all []*supervisor
 	for _, entity := range slices.Sorted(maps.Keys(h.supervisors)) {
 		all = append(all, h.supervisors[entity]...)
 	}

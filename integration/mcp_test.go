@@ -33,7 +33,7 @@ func TestMCPToolsRememberAndTalk(t *testing.T) {
 		}
 		listed = append(listed, tool.Name)
 	}
-	if all := bob.InitializeResult().ServerInfo.Name + ": " + strings.Join(listed, " "); all != "rig: action budget lock look* mail memory_forget memory_recall* memory_write report task" {
+	if all := bob.InitializeResult().ServerInfo.Name + ": " + strings.Join(listed, " "); all != "rig: action budget lock look* mail memory_forget memory_recall* memory_write prove task" {
 		t.Errorf("it serves %s", all)
 	}
 
