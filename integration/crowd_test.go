@@ -156,7 +156,7 @@ func TestAnAgentThatFloodsIsRefusedWhileTheOthersAreServed(t *testing.T) {
 	}
 	eventually(t, "the flood is on", func() bool { return served.Load() > 300 && refused.Load() > 0 })
 	for range 3 {
-		h.servesCalm(200)
+		h.servesCalm(300)
 	}
 }
 

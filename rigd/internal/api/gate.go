@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/rig/rig/entities"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
@@ -35,7 +33,7 @@ type caller struct {
 	forwarded bool   // by another host; see forward.go
 	key       string // the request's Idempotency-Key
 
-	turns *semaphore.Weighted // of the token; see turns.go
+	turns *turns // of the token
 }
 
 // lease names the lease under which the caller runs, or is empty.
@@ -88,7 +86,7 @@ type gate struct {
 type visits struct {
 	all   map[*visit]struct{}
 	bytes int64
-	turns *semaphore.Weighted
+	turns *turns
 }
 
 type visit struct {
@@ -121,7 +119,7 @@ func (a *API) admit(r *http.Request, hash string) (context.Context, func(), erro
 	defer g.mu.Unlock()
 	token := g.byToken[hash]
 	if token == nil {
-		token = &visits{all: map[*visit]struct{}{}, turns: semaphore.NewWeighted(turnsPerToken)}
+		token = &visits{all: map[*visit]struct{}{}, turns: newTurns()}
 	}
 	c, err := a.identify(hash)
 	if err = cmp.Or(g.closed, err, token.room(bytes)); err != nil {

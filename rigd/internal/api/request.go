@@ -84,7 +84,7 @@ func (a *API) dispatch(ctx context.Context, w http.ResponseWriter, r *http.Reque
 		a.problem(r.Context(), err).write(w)
 		return
 	}
-	done, err := takeTurn(ctx, r)
+	done, err := callerOf(ctx).turns.take(ctx, turnsOf(r))
 	if err != nil {
 		a.problem(ctx, err).write(w)
 		return

@@ -4,8 +4,10 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Go shares the processors out by goroutine, so a token with 256 costly requests under way would get 256 times
@@ -14,9 +16,18 @@ const (
 	turnsPerToken = 64
 	turnsPerRead  = 16      // a search or a page; so four at a time
 	bytesPerTurn  = 1 << 10 // of a body; smaller writes need none, and share their commits
-	// turnTime ends the turn of a request that takes long, since that is waiting for something else.
+	// turnTime ends the turn of a request that takes long, since that may be waiting for something else. Or the machine
+	// is overloaded, and more requests would make each slower still. So a turn lasts as long again for each that has overrun.
 	turnTime = 250 * time.Millisecond
 )
+
+// turns are those of one token.
+type turns struct {
+	free    *semaphore.Weighted
+	overrun atomic.Int64 // requests that are still at work after their turn
+}
+
+func newTurns() *turns { return &turns{free: semaphore.NewWeighted(turnsPerToken)} }
 
 func turnsOf(r *http.Request) int64 {
 	switch query := r.URL.Query(); {
@@ -28,15 +39,22 @@ func turnsOf(r *http.Request) int64 {
 	return turnsPerRead
 }
 
-// takeTurn waits until a request whose body has been read may work. It has to call done.
-func takeTurn(ctx context.Context, r *http.Request) (done func(), err error) {
-	turns, n := callerOf(ctx).turns, turnsOf(r)
-	if turns == nil || n == 0 { // one from another host has had its turn there
+// take waits until a request whose body has been read may work. It has to call done.
+func (t *turns) take(ctx context.Context, n int64) (done func(), err error) {
+	if t == nil || n == 0 { // one from another host has had its turn there
 		return func() {}, nil
-	} else if err := turns.Acquire(ctx, n); err != nil {
+	} else if err := t.free.Acquire(ctx, n); err != nil {
 		return nil, err
 	}
-	release := sync.OnceFunc(func() { turns.Release(n) })
-	timer := time.AfterFunc(turnTime, release)
-	return func() { timer.Stop(); release() }, nil
+	timer := time.AfterFunc(turnTime*time.Duration(1+max(t.overrun.Load(), 0)), func() {
+		t.overrun.Add(1)
+		t.free.Release(n)
+	})
+	return func() {
+		if timer.Stop() {
+			t.free.Release(n)
+		} else {
+			t.overrun.Add(-1) // perhaps just before the timer has counted it
+		}
+	}, nil
 }
