@@ -27,6 +27,14 @@ func (h *Host) HoldReplica(why string) {
 	}
 }
 
+// ReplicaIsHeld reports whether [Host.HoldReplica] has taken effect, so that no rqlited is left.
+func (h *Host) ReplicaIsHeld() bool {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	nodes := h.supervisors[ident.Replica]
+	return h.replicaHold != "" && len(nodes) == 1 && nodes[0].view().state.Phase == lifecycle.Waiting
+}
+
 // replicaPlan needs h.mu, and a replica.
 func (h *Host) replicaPlan() *plan {
 	p := *h.replica

@@ -6,11 +6,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/rig/rig/internal/store/storetest"
 	"github.com/rig/rig/rigd/client"
 )
 
@@ -47,6 +49,20 @@ func inNamespaces(t *testing.T, kinds uintptr) bool {
 	return false
 }
 
+// giveDisk makes the data directory a file system of its own.
+func (h *host) giveDisk(size string) {
+	check(h.t, os.Mkdir(h.path("data"), 0o700))
+	if err := syscall.Mount("tmpfs", h.path("data"), "tmpfs", 0, "size="+size); err != nil {
+		h.t.Skipf("this user cannot mount a file system here: %v", err)
+	}
+	h.t.Cleanup(func() {
+		if h.running() {
+			h.end(syscall.SIGINT)
+		}
+		check(h.t, syscall.Unmount(h.path("data"), syscall.MNT_DETACH))
+	})
+}
+
 func TestAFullDiskStopsNoAgentAndLosesNothingAcknowledged(t *testing.T) {
 	if t.Parallel(); !inNamespaces(t, syscall.CLONE_NEWNS) {
 		return
@@ -56,16 +72,7 @@ watchdog: {interval: 100ms, prove_every: 500ms}
 entities:
   - {name: talker, command: 'while :; do seq 500; sleep 0.05; done'}
   - {name: crasher, command: [puppet], restart: {cooldown: 0s}}`)
-	check(t, os.Mkdir(h.path("data"), 0o700))
-	if err := syscall.Mount("tmpfs", h.path("data"), "tmpfs", 0, "size=24m"); err != nil {
-		t.Skipf("this user cannot mount a file system here: %v", err)
-	}
-	t.Cleanup(func() {
-		if h.running() {
-			h.end(syscall.SIGINT)
-		}
-		check(t, syscall.Unmount(h.path("data"), syscall.MNT_DETACH))
-	})
+	h.giveDisk("24m")
 	h.start()
 	talker, crasher := h.pid("talker"), h.pid("crasher")
 	eventually(t, "space is set aside", func() bool { return h.read("data/reserve") != "" })
@@ -112,4 +119,24 @@ entities:
 	eventually(t, "the log owns up to its gap", func() bool {
 		return strings.Contains(h.ctl("logs", "talker", "--all"), "bytes of output that could not be written")
 	})
+}
+
+func TestFleetAReplicaWhoseWALFillsTheDiskComesBackWhole(t *testing.T) {
+	storetest.Rqlited(t)
+	if t.Parallel(); !inNamespaces(t, syscall.CLONE_NEWNS) {
+		return
+	}
+	h := loneHost(t, "alpha", "entities: [{name: ada, mode: external}]")
+	h.giveDisk("128m")
+	h.start()
+	h.ctl("fleet", "init")
+	id, node := got(h.rig.Remember(t.Context(), client.NewMemory{Entity: "ada", Text: "before"})).must(t), h.pid("_rqlite")
+
+	wal := got(os.OpenFile(got(filepath.Glob(h.path("data/rqlite-*/data/db.sqlite-wal"))).must(t)[0], os.O_WRONLY, 0)).must(t)
+	check(t, identify(t, node).Signal(syscall.SIGSTOP)) // or it might empty the file first
+	check(t, errors.Join(syscall.Fallocate(int(wal.Fd()), 0, 0, 100<<20), wal.Close()))
+	h.awaitReplacement("_rqlite", node)
+	contains(t, h.read("rigd.log"), "a replica could miss writes")
+	h.awaitVoters(1, 1)
+	got(h.rig.Memory(t.Context(), id)).must(t)
 }

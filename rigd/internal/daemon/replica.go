@@ -28,6 +28,9 @@ func (d *daemon) guardReplica(ctx context.Context) {
 			held = false
 			d.entities.HoldReplica("")
 		}
+		if d.entities.ReplicaIsHeld() { // its own WAL may be what fills the disk, and would hold it for ever
+			_ = d.fleet.Node().DropWAL() // the hold's reason stays true if this fails
+		}
 		select {
 		case <-ctx.Done():
 			return

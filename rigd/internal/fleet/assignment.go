@@ -81,12 +81,13 @@ func (f *Fleet) assignment() Assignment {
 		a.Specs, a.Leases = nil, nil
 	}
 	if m := f.Membership.Get(); m.Replica != nil {
-		a.Replica, a.ReplicaRevision = f.node().Spec(*m.Replica, m.Ring)
+		a.Replica, a.ReplicaRevision = f.Node().Spec(*m.Replica, m.Ring)
 	}
 	return a
 }
 
-func (f *Fleet) node() replica.Node { return replica.Node{ID: f.id, Dir: f.Membership.replicaDir()} }
+// Node returns the host's own rqlited, in a managed fleet.
+func (f *Fleet) Node() replica.Node { return replica.Node{ID: f.id, Dir: f.Membership.replicaDir()} }
 
 // inForce returns the spec of each entity as this host has to take it: its own file's,
 // unless the name has another source that says otherwise.

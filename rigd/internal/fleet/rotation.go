@@ -67,7 +67,7 @@ func (f *Fleet) Rotating() (waitsFor []string) {
 // PrepareReplica writes the files of the host's rqlited, if it has one, and renews its certificate if that is due.
 func (f *Fleet) PrepareReplica() error {
 	if m := f.Membership.Get(); m.Replica != nil {
-		if err := f.node().Prepare(m.Ring, f.Mesh.Keys); err != nil {
+		if err := f.Node().Prepare(m.Ring, f.Mesh.Keys); err != nil {
 			return fmt.Errorf("cannot write the files of rqlited: %w", err)
 		}
 	}
@@ -93,7 +93,7 @@ func (f *Fleet) rotate(ctx context.Context) error {
 		return nil
 	}
 	if m.Replica != nil { // before the member changes, which restarts it
-		if err := f.node().Prepare(next, f.Mesh.Keys); err != nil {
+		if err := f.Node().Prepare(next, f.Mesh.Keys); err != nil {
 			return err
 		}
 	}
@@ -112,7 +112,7 @@ func (f *Fleet) show(ctx context.Context, m Member) error {
 		if err := f.PrepareReplica(); err != nil {
 			return err
 		}
-		if _, revision := f.node().Spec(*m.Replica, m.Ring); !f.runner.RunsReplica(revision) {
+		if _, revision := f.Node().Spec(*m.Replica, m.Ring); !f.runner.RunsReplica(revision) {
 			return nil
 		}
 		if err := f.Cluster.Ready(ctx, replica.URL(m.Replica.Advertise)); err != nil {

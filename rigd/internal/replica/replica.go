@@ -110,6 +110,14 @@ func (n Node) Prepare(ring mesh.Ring, keys *mesh.Keys) error {
 	return err
 }
 
+// DropWAL frees what a node that is not running would discard at its start. Its Raft log has all of that.
+func (n Node) DropWAL() error {
+	if err := os.Remove(filepath.Join(n.Dir, "data", "db.sqlite-wal")); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // Spec returns the entity that runs the node, and a revision that changes only when it has to restart.
 func (n Node) Spec(s Settings, ring mesh.Ring) (spec *configs.Entity, revision string) {
 	command := configs.Command{
@@ -117,6 +125,8 @@ func (n Node) Spec(s Settings, ring mesh.Ring) (spec *configs.Entity, revision s
 		"-http-addr", mesh.Beside(s.Listen, httpPort), "-http-adv-addr", mesh.Beside(s.Advertise, httpPort),
 		"-raft-addr", mesh.Beside(s.Listen, raftPort), "-raft-adv-addr", mesh.Beside(s.Advertise, raftPort),
 		"-node-verify-server-name", mesh.ServerName,
+		// Its WAL is emptied only by a snapshot, and grows by tens of megabytes a second while it catches up.
+		"-raft-snap-int", "1s",
 	}
 	for _, side := range []string{"-http", "-node"} {
 		command = append(command, side+"-cert", certificateFile, side+"-key", certificateFile, side+"-ca-cert", authoritiesFile, side+"-verify-client")
