@@ -136,7 +136,9 @@ func (s *soak) fleetFaults() []faultKind {
 		faultKind{name: "a killed leader", do: func(f *fault) {
 			f.host = s.leader()
 			node := identify(s.t, f.host.pid("_rqlite"))
-			s.await(f, 4*time.Second, rises(f.host, "rig_entity_restarts_total", `entity="_rqlite"`), func() { check(s.t, node.Signal(syscall.SIGKILL)) })
+			// Its first cooldown can pass between two scrapes, and its later ones outlast the deadline.
+			down := `rig_entity_state{host="` + f.host.name + `", entity="_rqlite", state="cooling"} == 1 or ` + rises(f.host, "rig_entity_restarts_total", `entity="_rqlite"`)
+			s.await(f, 3*time.Second, down, func() { check(s.t, node.Signal(syscall.SIGKILL)) })
 			s.whole()
 		}},
 		faultKind{name: "a partition", do: func(f *fault) {
@@ -156,8 +158,8 @@ func (s *soak) fleetFaults() []faultKind {
 					}
 				}
 			}
-			s.await(f, 3*time.Second, `rig_data_dir_free_bytes{host="`+f.host.name+`"} < 20e6`, fill)
-			for range 20 { // also what rigd frees of its reserve
+			s.await(f, 3*time.Second, `rig_data_dir_free_bytes{host="`+f.host.name+`"} < 64 * 2^20`, fill)
+			for range 20 { // also what rigd frees
 				time.Sleep(500 * time.Millisecond)
 				fill()
 			}
