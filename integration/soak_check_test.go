@@ -26,8 +26,9 @@ type gauges struct{ *monitor }
 func watchGauges(t *testing.T, hosts []*host) *gauges {
 	m, config := &monitor{t: t, dir: t.TempDir(), ip: storetest.Loopback()}, "global: {scrape_interval: 1s}\nscrape_configs:\n"
 	for _, h := range hosts {
-		relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			answer := h.send("", "GET /metrics", "")
+		relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			const timeout = "X-Prometheus-Scrape-Timeout-Seconds"
+			answer := h.send("", "GET /metrics", "", timeout, r.Header.Get(timeout))
 			if w.Header().Set("Content-Type", answer.header.Get("Content-Type")); answer.status != http.StatusOK {
 				w.WriteHeader(http.StatusBadGateway)
 			}
@@ -263,7 +264,7 @@ func (s *soak) checkLevels() {
 		{"descriptors", "process_open_fds", 1, 10},
 		{"goroutines", "go_goroutines", 1, 30},
 		{"MiB of disk", fmt.Sprint(soakDisk, " - rig_data_dir_free_bytes"), 1 << 20, 4},
-		{"MiB in the store", `max by (instance) (rig_store_size_bytes)`, 1 << 20, 0.25},
+		{"MiB in the store", `max by (instance) (rig_store_size_bytes - rig_store_free_bytes)`, 1 << 20, 0.25},
 	} {
 		median := func(offset time.Duration) float64 {
 			return s.gauges.value(fmt.Sprintf("max(quantile_over_time(0.5, (%s)[%.0fs:1s] offset %.0fs))", level.series, quarter.Seconds(), offset.Seconds()+1)) / level.unit

@@ -247,9 +247,9 @@ func TestUnderEndlessWritesTheDatabaseLevelsOff(t *testing.T) {
 		f.embedAll()
 		f.must(f.pass())
 		f.must(journal.Prune(t.Context(), f.store, time.Now().Add(2*journal.MaxAge), 1<<40))
-		size, err := f.store.Size(t.Context())
+		room, err := f.store.Room(t.Context())
 		f.must(err)
-		sizes = append(sizes, size)
+		sizes = append(sizes, room.Size)
 	}
 	if f.audit(); sizes[15] > sizes[7]*21/20 {
 		t.Errorf("the sizes are %v", sizes)

@@ -120,9 +120,14 @@ func (s *Store) Stats() Stats {
 	return Stats{s.batches.Load(), s.groups.Load(), s.reads.Load(), s.failures.Load(), s.noSpace.Load(), len(s.queue)}
 }
 
-// Size returns the bytes that the database occupies.
-func (s *Store) Size(ctx context.Context) (int64, error) {
-	return Value[int64](ctx, s, Local, SQL(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`))
+// Room is the bytes that a database occupies, and those among them that deletions have freed.
+type Room struct{ Size, Free int64 }
+
+// Room measures the database.
+func (s *Store) Room(ctx context.Context) (Room, error) {
+	room, _, err := First(ctx, s, Local, SQL(`SELECT page_count * page_size, freelist_count * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`),
+		func(r *Room) []any { return []any{&r.Size, &r.Free} })
+	return room, err
 }
 
 // describe gives an engine's error the store's name and a kind.

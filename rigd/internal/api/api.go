@@ -30,6 +30,7 @@ import (
 	"github.com/rig/rig/loom"
 	"github.com/rig/rig/rigd/client"
 	"github.com/rig/rig/rigd/internal/fleet"
+	"github.com/rig/rig/rigd/internal/metrics"
 	"github.com/rig/rig/rigd/internal/roster"
 	"github.com/rig/rig/rigd/internal/signin"
 	"github.com/rig/rig/rigd/internal/survey"
@@ -75,7 +76,7 @@ type Services struct {
 	Doctor       Doctor
 	Events       journal.Reader
 	HostStore    *store.Store
-	Metrics      *prometheus.Registry
+	Metrics      *metrics.Metrics
 	Log          zerolog.Logger
 	// SelfCheckHash is the hash of the token with which the host calls itself.
 	SelfCheckHash string

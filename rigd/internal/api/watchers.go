@@ -5,15 +5,11 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/rigd/client"
 )
-
-// maxScrapes bounds the scrapes under way, since on loopback they need no token.
-const maxScrapes = 16
 
 // routeWatchers adds the routes for those who watch from outside.
 func (a *API) routeWatchers() {
@@ -28,16 +24,15 @@ func (a *API) routeWatchers() {
 		return done(nil)
 	})
 
-	metrics := operation("GET /metrics", "metrics", "Serve the gauges to Prometheus; needs no token on loopback")
-	metrics.Security = tokenOptional
-	metrics.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"text/plain": {}}}}
-	a.huma.OpenAPI().AddOperation(&metrics)
-	scrape := promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes})
+	scrape := operation("GET /metrics", "metrics", "Serve the gauges to Prometheus; needs no token on loopback")
+	scrape.Security = tokenOptional
+	scrape.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"text/plain": {}}}}
+	a.huma.OpenAPI().AddOperation(&scrape)
 	a.mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
 		if err := callerOf(r.Context()).Require(grant.Status, grant.Everything); err != nil && !isLocal(r) {
 			a.problem(r.Context(), err).write(w)
 			return
 		}
-		scrape.ServeHTTP(w, r)
+		a.Metrics.ServeHTTP(w, r)
 	})
 }

@@ -62,7 +62,8 @@ func (b *Backups) snapshot(ctx context.Context, dir string, stale bool) (s snaps
 // trying would fill its disk for a moment, and that may be the disk of the store itself.
 func (b *Backups) checkRoom(ctx context.Context, dir string, copies int64) error {
 	var fs unix.Statfs_t
-	size, err := b.Shared.Size(ctx)
+	room, err := b.Shared.Room(ctx)
+	size := room.Size - room.Free // a copy is compact
 	if err == nil && unix.Statfs(dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < uint64(copies*size) {
 		return fault.DiskFull.Errorf("cannot make a backup: %s has no room for it; free %s there, or set backup.dir to another disk", dir, unit.Bytes(copies*size))
 	}

@@ -180,7 +180,7 @@ func (d *daemon) serve(ctx context.Context, c *configs.Config) error {
 	d.api = api.New(api.Services{
 		Daemon: d, Roster: d.roster, Tokens: d.tokens, Sessions: sessions, Entities: d.entities, Watchdog: d.watchdog, Capabilities: d.capabilities,
 		Loom: d.loom, Agora: d.agora, Events: journal.Reader{Host: d.recorder, Shared: d.shared}, HostStore: d.host,
-		Metrics: d.metrics.Registry, Log: d.Log, SelfCheckHash: hash, Fleet: d.fleet, Spool: d.spool, Work: d.work,
+		Metrics: d.metrics, Log: d.Log, SelfCheckHash: hash, Fleet: d.fleet, Spool: d.spool, Work: d.work,
 		Backups: d.backupService(), Doctor: d.doctor(), Survey: surveyed, Secrets: d.directory.Secrets, Alerts: d.alerting,
 	})
 	probing, stopProbing := context.WithCancel(ctx)

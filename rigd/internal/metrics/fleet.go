@@ -1,8 +1,6 @@
 package metrics
 
 import (
-	"context"
-
 	"github.com/rig/rig/rigd/internal/fleet"
 )
 
@@ -20,9 +18,7 @@ func (s Sources) fleet(out scrape) {
 		}
 	}
 
-	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
-	defer cancel()
-	if entries, bytes, err := s.Spool.Size(ctx); err == nil {
+	if entries, bytes, err := s.Spool.Size(out.ctx); err == nil {
 		waiting := min(s.Spool.Waiting(), entries)
 		count := out.gauge("rig_spool_memories", "Episodic memories in this host's spool.", "state")
 		count(float64(waiting), "waiting")

@@ -44,15 +44,18 @@ type Sources struct {
 
 // Metrics is a daemon's registry.
 type Metrics struct {
-	Registry             *prometheus.Registry
+	prometheus.Registerer
+	kept                 prometheus.Gatherer // what was registered, as against what is read at each scrape
+	sources              Sources
+	scrapes              chan struct{}
 	reloadOK, reloadedAt prometheus.Gauge
 }
 
 // New returns the registry of a daemon whose configuration has just been loaded.
 func New(s Sources) *Metrics {
-	host := prometheus.Labels{"host": s.Host}
+	host, kept := prometheus.Labels{"host": s.Host}, prometheus.NewRegistry()
 	m := &Metrics{
-		Registry: prometheus.NewRegistry(),
+		Registerer: kept, kept: kept, sources: s, scrapes: make(chan struct{}, maxScrapes),
 		reloadOK: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "rig_config_last_reload_successful", Help: "0 if the last reload was refused.", ConstLabels: host,
 		}),
@@ -61,11 +64,7 @@ func New(s Sources) *Metrics {
 		}),
 	}
 	m.Reloaded(true)
-	m.Registry.MustRegister(m.reloadOK, m.reloadedAt,
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	for _, collect := range []func(scrape){s.build, s.capabilities, s.instances, s.memory, s.waiting, s.queues, s.budgets, s.schedules, s.halts, s.spend, s.accounts, s.stores, s.fleet, s.alerts} {
-		m.Registry.MustRegister(collector{host, collect})
-	}
+	m.MustRegister(m.reloadOK, m.reloadedAt, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -78,39 +77,6 @@ func (m *Metrics) Reloaded(ok bool) {
 
 func (Sources) build(out scrape) {
 	out.gauge("rig_build_info", "The version of rigd.", "version")(1, release.Version())
-}
-
-// collector lets each metric be described where it is read. The registry runs
-// collectors side by side, so one that waits for a store delays no other.
-type collector struct {
-	host    prometheus.Labels
-	collect func(scrape)
-}
-
-func (collector) Describe(chan<- *prometheus.Desc)       {}
-func (c collector) Collect(out chan<- prometheus.Metric) { c.collect(scrape{c.host, out}) }
-
-type scrape struct {
-	host prometheus.Labels
-	out  chan<- prometheus.Metric
-}
-
-// series adds one value, with its labels' values, to a metric.
-type series func(value float64, labels ...string)
-
-func (s scrape) gauge(name, help string, labels ...string) series {
-	return s.metric(prometheus.GaugeValue, name, help, labels)
-}
-
-func (s scrape) counter(name, help string, labels ...string) series {
-	return s.metric(prometheus.CounterValue, name, help, labels)
-}
-
-func (s scrape) metric(kind prometheus.ValueType, name, help string, labels []string) series {
-	desc := prometheus.NewDesc(name, help, labels, s.host)
-	return func(value float64, labels ...string) {
-		s.out <- prometheus.MustNewConstMetric(desc, kind, value, labels...)
-	}
 }
 
 func bit(b bool) float64 {

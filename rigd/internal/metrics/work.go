@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"context"
 	"time"
 
 	"github.com/rig/rig/rigd/internal/work"
@@ -9,12 +8,10 @@ import (
 
 // spend is left out after an error, as Agora's gauges are.
 func (s Sources) spend(out scrape) {
-	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
-	defer cancel()
 	runs := out.gauge("rig_jobs_today", "Jobs that started in this UTC day and have been settled.", "entity")
 	unpriced := out.gauge("rig_jobs_unpriced_today", "Those of them whose cost is not known.", "entity")
 	cost := out.gauge("rig_spend_today_usd", "What the others cost. Absent if there are none.", "entity")
-	sums, _ := s.Work.Costs(ctx, everyone(), work.Filter{Since: time.Now()}, work.ByEntity)
+	sums, _ := s.Work.Costs(out.ctx, everyone(), work.Filter{Since: time.Now()}, work.ByEntity)
 	for _, sum := range sums {
 		if !s.Fleet.Reports(sum.Name) {
 			continue
@@ -30,9 +27,7 @@ func (s Sources) accounts(out scrape) {
 	if !s.Fleet.Steward() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
-	defer cancel()
-	accounts, err := s.Work.Accounts(ctx, everyone())
+	accounts, err := s.Work.Accounts(out.ctx, everyone())
 	if err != nil {
 		return
 	}
