@@ -121,7 +121,7 @@ entities:
 	})
 }
 
-func TestFleetAReplicaWhoseWALFillsTheDiskComesBackWhole(t *testing.T) {
+func TestFleetAReplicaWhoseOwnFilesFillTheDiskComesBackWhole(t *testing.T) {
 	storetest.Rqlited(t)
 	if t.Parallel(); !inNamespaces(t, syscall.CLONE_NEWNS) {
 		return
@@ -130,13 +130,22 @@ func TestFleetAReplicaWhoseWALFillsTheDiskComesBackWhole(t *testing.T) {
 	h.giveDisk("128m")
 	h.start()
 	h.ctl("fleet", "init")
-	id, node := got(h.rig.Remember(t.Context(), client.NewMemory{Entity: "ada", Text: "before"})).must(t), h.pid("_rqlite")
-
-	wal := got(os.OpenFile(got(filepath.Glob(h.path("data/rqlite-*/data/db.sqlite-wal"))).must(t)[0], os.O_WRONLY, 0)).must(t)
-	check(t, identify(t, node).Signal(syscall.SIGSTOP)) // or it might empty the file first
-	check(t, errors.Join(syscall.Fallocate(int(wal.Fd()), 0, 0, 100<<20), wal.Close()))
-	h.awaitReplacement("_rqlite", node)
+	id := got(h.rig.Remember(t.Context(), client.NewMemory{Entity: "ada", Text: "before"})).must(t)
+	data := got(filepath.Glob(h.path("data/rqlite-*/data"))).must(t)[0]
+	grow := func(path string, size int64) {
+		file := got(os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)).must(t)
+		check(t, errors.Join(syscall.Fallocate(int(file.Fd()), 0, 0, size), file.Close()))
+	}
+	for _, name := range []string{"db.sqlite-wal", "rqlite-backup-1"} {
+		node := h.pid("_rqlite")
+		check(t, identify(t, node).Signal(syscall.SIGSTOP)) // or it might empty its WAL first
+		grow(data+"/"+name, 100<<20)
+		h.awaitReplacement("_rqlite", node)
+		h.awaitVoters(1, 1)
+		got(h.rig.Memory(t.Context(), id)).must(t)
+	}
 	contains(t, h.read("rigd.log"), "a replica could miss writes")
-	h.awaitVoters(1, 1)
-	got(h.rig.Memory(t.Context(), id)).must(t)
+
+	grow(h.path("data/filler"), 70<<20)
+	h.fails("rigctl backup copy.tar.gz", "rqlite copies the store")
 }

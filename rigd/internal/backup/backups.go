@@ -27,6 +27,7 @@ type Options struct {
 	Recorder     *journal.Recorder
 	Config       func() *configs.Config
 	Environ      []string
+	Replicated   bool // the host runs an rqlited of its own, on the disk of its data
 }
 
 // Backups makes a host's backups, one at a time. It is safe for concurrent use.

@@ -12,7 +12,9 @@ import (
 type backups = *backup.Backups
 
 func (d *daemon) openBackups(ctx context.Context, _ *configs.Config) (err error) {
-	d.backups, err = backup.Open(ctx, backup.Options{Host: d.host, Shared: d.shared, Recorder: d.recorder, Config: d.roster.Config, Environ: os.Environ()})
+	d.backups, err = backup.Open(ctx, backup.Options{
+		Host: d.host, Shared: d.shared, Recorder: d.recorder, Config: d.roster.Config, Environ: os.Environ(), Replicated: d.membership.Get().Replica != nil,
+	})
 	return err
 }
 

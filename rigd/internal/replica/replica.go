@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +28,12 @@ import (
 const (
 	httpPort = 2
 	raftPort = 3
+)
+
+// The free bytes of its disk below which a node is killed, and above which it is started again.
+const (
+	StopsBelow  = 32 << 20
+	StartsAbove = 2 * StopsBelow
 )
 
 const versionWait = 10 * time.Second
@@ -110,12 +117,17 @@ func (n Node) Prepare(ring mesh.Ring, keys *mesh.Keys) error {
 	return err
 }
 
-// DropWAL frees what a node that is not running would discard at its start. Its Raft log has all of that.
-func (n Node) DropWAL() error {
-	if err := os.Remove(filepath.Join(n.Dir, "data", "db.sqlite-wal")); !errors.Is(err, os.ErrNotExist) {
-		return err
+// DropScratch frees what a node that is not running would discard at its start: its WAL, all of which is in its
+// Raft log, and the copies that it was making. The directory of an unfinished snapshot stays, to mark it as that.
+func (n Node) DropScratch() (err error) {
+	data := os.DirFS(filepath.Join(n.Dir, "data"))
+	for _, pattern := range []string{"db.sqlite-wal", "rqlite-backup-*", "rqlite-restore-*", "rqlite-wal-snapshot-*", "rsnapshots/*.tmp/*"} {
+		names, _ := fs.Glob(data, pattern) // it fails only on a bad pattern
+		for _, name := range names {
+			err = errors.Join(err, os.Remove(filepath.Join(n.Dir, "data", name)))
+		}
 	}
-	return nil
+	return err
 }
 
 // Spec returns the entity that runs the node, and a revision that changes only when it has to restart.
