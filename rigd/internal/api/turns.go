@@ -31,7 +31,7 @@ func newTurns() *turns { return &turns{free: semaphore.NewWeighted(turnsPerToken
 
 func turnsOf(r *http.Request) int64 {
 	switch query := r.URL.Query(); {
-	case r.Method != http.MethodGet:
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		return min(max(r.ContentLength, 0)/bytesPerTurn, turnsPerToken)
 	case query.Has("wait"), query.Has("follow"), strings.HasSuffix(r.URL.Path, "/stream"):
 		return 0
