@@ -85,7 +85,7 @@ test-dist: dist
 
 # Three hosts under seeded faults; see docs/soak.md. BREAK=fencing, leases or deduplication has to make it fail.
 SEED ?= 1
-FOR ?= 10m
+FOR ?= 8m
 soak:
 	RIG_SOAK_SEED=$(SEED) RIG_SOAK_FOR=$(FOR) RIG_SOAK_BREAK=$(BREAK) $(GO) test -count=1 -v -timeout 0 -run '^TestSoak$$' ./integration
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -15,6 +16,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/oklog/ulid/v2"
 
 	"github.com/rig/rig/internal/store/storetest"
 	"github.com/rig/rig/rigd/client"
@@ -112,10 +115,13 @@ func (s *soak) checkRecords() {
 }
 
 // drain waits for what is still on its way. What never comes is then reported as lost.
-func (s *soak) drain(done func() bool) {
-	for deadline := time.Now().Add(patience / 2); !done() && time.Now().Before(deadline); {
-		time.Sleep(200 * time.Millisecond)
+func (s *soak) drain(done func() bool) bool {
+	for deadline := time.Now().Add(patience / 2); !done(); time.Sleep(200 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
 	}
+	return true
 }
 
 // once checks that each text that was acknowledged is there under one id.
@@ -194,22 +200,28 @@ func (s *soak) checkMoney(all notes) {
 	}
 }
 
-// checkSchedules allows each host's schedule no more work than it has slots, and no less than those outside its host's outages.
+// checkSchedules sorts the work that each host's schedule gave into slots, by the time in its id.
 func (s *soak) checkSchedules(ticks notes) {
 	for _, h := range s.hosts {
-		own := slices.DeleteFunc(slices.Clone(ticks), func(n note) bool { return n.entity != "ticked-"+h.name })
-		if len(own) < 2 {
-			s.t.Fatalf("SCHEDULE: that of %s fired %d times", h.name, len(own))
-		}
-		span, least := own[len(own)-1].at.Sub(own[0].at), 0
-		for _, f := range s.faults {
-			if f.victim == "" && !strings.HasPrefix(f.name, "an agent") { // an election may cost any host a slot
-				least -= 1 + int(f.to.Sub(f.from)/tickEvery)
+		name, fired := "ticked-"+h.name, map[time.Duration]int{}
+		next := got(h.rig.Schedules(s.t.Context(), name, client.Page{})).must(s.t).Schedules[0].Next[0]
+		for _, id := range slices.DeleteFunc(slices.Clone(ticks), func(n note) bool { return n.entity != name }).subjects() {
+			if before := next.Sub(ulid.MustParse(id).Timestamp()); before > 0 {
+				fired[(before+tickEvery-1).Truncate(tickEvery)]++
 			}
 		}
-		fired, slots := len(own.subjects()), int(span.Round(tickEvery)/tickEvery)+1
-		if s.t.Logf("the schedule of %s fired in %d of %d slots", h.name, fired, slots); fired > slots+1 || fired < least+slots && len(s.hosts) > 1 {
-			s.t.Error("SCHEDULE: slots were doubled or lost")
+		slots, used := 0, 0
+		for before := 2 * tickEvery; next.Add(-before).After(s.began); before += tickEvery {
+			slot := next.Add(-before)
+			excused := len(s.hosts) == 1 || slices.ContainsFunc(s.faults, func(f fault) bool { // one host shares its machine with other tests
+				return f.ofHost && slot.After(f.from.Add(-tickEvery)) && slot.Before(f.to.Add(tickEvery))
+			})
+			if slots, used = slots+1, used+fired[before]; fired[before] > 1 || fired[before] == 0 && !excused {
+				s.t.Errorf("SCHEDULE: at %s, that of %s fired %d times", s.at(note{at: slot}), h.name, fired[before])
+			}
+		}
+		if s.t.Logf("the schedule of %s fired in %d of %d slots", h.name, used, slots); used < 2 {
+			s.t.Error("SCHEDULE: it has hardly fired")
 		}
 	}
 }
@@ -234,22 +246,18 @@ func (s *soak) checkRoom() {
 
 // checkReplicas reads each node's own file. One that has missed a write numbers all later events differently.
 func (s *soak) checkReplicas() {
-	ids, compared := map[int]string{}, 0
-	for _, h := range s.hosts {
+	eventsOf := func(h *host, last int) map[int]string {
 		db := got(sql.Open("sqlite", "file:"+got(filepath.Glob(h.path("data/rqlite-*/data/db.sqlite"))).must(s.t)[0]+"?mode=ro")).must(s.t)
-		var newest string
-		check(s.t, errors.Join(db.QueryRow(`SELECT json_group_object(seq, id) FROM (SELECT seq, id FROM events ORDER BY seq DESC LIMIT 500)`).Scan(&newest), db.Close()))
-		for seq, id := range decode[map[int]string](s.t, []byte(newest)) {
-			if other, both := ids[seq]; !both {
-				ids[seq] = id
-			} else if compared++; other != id {
-				s.t.Errorf("DIVERGED: event %d is %s on %s, and %s elsewhere", seq, id, h.name, other)
-				return
-			}
-		}
+		var ids string
+		check(s.t, errors.Join(db.QueryRow(`SELECT json_group_object(seq, id) FROM (SELECT seq, id FROM events WHERE seq <= ? ORDER BY seq DESC LIMIT 500)`, last).Scan(&ids), db.Close()))
+		return decode[map[int]string](s.t, []byte(ids))
 	}
-	if s.t.Logf("the replicas agree on %d events", compared); compared == 0 {
-		s.t.Error("DIVERGED: the replicas have no events in common")
+	last := slices.Max(slices.Collect(maps.Keys(eventsOf(s.hosts[0], math.MaxInt))))
+	for _, h := range s.hosts[1:] {
+		agree := func() bool { return maps.Equal(eventsOf(s.hosts[0], last), eventsOf(h, last)) }
+		if !s.drain(agree) {
+			s.t.Errorf("DIVERGED: up to number %d, the events of %s are not those of %s", last, h.name, s.hosts[0].name)
+		}
 	}
 }
 

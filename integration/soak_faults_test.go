@@ -26,6 +26,7 @@ type fault struct {
 	host         *host
 	from, to     time.Time
 	victim       string        // the entity that it may cost one run
+	ofHost       bool          // it may cost any host an election, and so a schedule its slot
 	moves        bool          // it may cost the movable instances of its host theirs
 	overlaps     bool          // a run may outlive its lease, as the promise allows
 	within, seen time.Duration // by when it had to show on a gauge, and when it did
@@ -123,7 +124,7 @@ func (s *soak) spared(f *fault) {
 func (s *soak) killedDaemon(name string, down time.Duration) faultKind {
 	return faultKind{name: name, do: func(f *fault) {
 		s.spared(f)
-		f.moves = down > 0
+		f.ofHost, f.moves = true, down > 0
 		s.await(f, 3*time.Second, `up{instance="`+f.host.name+`"} == 0`, func() { f.host.end(syscall.SIGKILL) })
 		time.Sleep(down)
 		f.host.start()
@@ -134,7 +135,7 @@ func (s *soak) fleetFaults() []faultKind {
 	return append(s.hostFaults(), s.killedDaemon("a daemon that stays down", soakLease+4*time.Second),
 		faultKind{name: "a paused host", do: s.pause},
 		faultKind{name: "a killed leader", do: func(f *fault) {
-			f.host = s.leader()
+			f.ofHost, f.host = true, s.leader()
 			node := identify(s.t, f.host.pid("_rqlite"))
 			// Its first cooldown can pass between two scrapes, and its later ones outlast the deadline.
 			down := `rig_entity_state{host="` + f.host.name + `", entity="_rqlite", state="cooling"} == 1 or ` + rises(f.host, "rig_entity_restarts_total", `entity="_rqlite"`)
@@ -142,14 +143,14 @@ func (s *soak) fleetFaults() []faultKind {
 			s.whole()
 		}},
 		faultKind{name: "a partition", do: func(f *fault) {
-			f.moves = true
+			f.ofHost, f.moves = true, true
 			s.await(f, 8*time.Second, `rig_fleet_store_up{host="`+f.host.name+`"} == 0`, func() { ip(s.t, 0, "link set dev "+f.host.name+" nomaster") })
 			time.Sleep(time.Until(f.from.Add(soakLease + 4*time.Second)))
 			ip(s.t, 0, "link set dev "+f.host.name+" master switch")
 			s.whole()
 		}},
 		faultKind{name: "a full disk", do: func(f *fault) {
-			f.moves = true
+			f.ofHost, f.moves = true, true
 			filler := got(os.Create(f.host.path("data/filler"))).must(s.t)
 			fill := func() {
 				for size := 1 << 20; size >= 1<<12; size >>= 4 {
@@ -167,6 +168,7 @@ func (s *soak) fleetFaults() []faultKind {
 			s.whole()
 		}},
 		faultKind{name: "a rolling upgrade", once: true, do: func(f *fault) {
+			f.ofHost = true
 			s.await(f, 3*time.Second, `count(rig_build_info{version="soak-next"}) == 3`, func() {
 				for _, h := range s.hosts {
 					h.end(syscall.SIGTERM)
@@ -180,7 +182,7 @@ func (s *soak) fleetFaults() []faultKind {
 
 // pause freezes a daemon and the keeper of its rover until that runs elsewhere too, and has the old run write when they thaw.
 func (s *soak) pause(f *fault) {
-	f.moves, f.overlaps = true, true
+	f.ofHost, f.moves, f.overlaps = true, true, true
 	rovers := got(f.host.rig.Status(s.t.Context(), "rover", client.Page{})).must(s.t).Entities
 	rover := rovers[s.random.IntN(len(rovers))]
 	f.host = s.hosts[slices.IndexFunc(s.hosts, func(h *host) bool { return h.name == rover.Host })]

@@ -31,7 +31,7 @@ const pace = 500 * time.Millisecond
 type drudge struct {
 	*client.Client
 	dir, entity, run string
-	log              *os.File
+	log, lock        *os.File
 }
 
 func must[T any](value T, err error) T {
@@ -47,6 +47,7 @@ func main() {
 	}
 	d := &drudge{Client: must(client.FromEnv()), dir: os.Getenv("RECORDS"), entity: os.Getenv("RIG_ENTITY"), run: os.Getenv("RIG_RUN")}
 	d.log, d.Patience = must(os.OpenFile(d.dir+"/log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)), time.Minute
+	d.takeLock()
 	switch os.Args[1] {
 	case "ticked":
 		d.note("ticked", os.Getenv("RIG_MESSAGE"))
@@ -70,15 +71,20 @@ func (d *drudge) note(what string, about ...any) {
 	must(fmt.Fprintln(d.log, append([]any{time.Now().UnixMilli(), d.entity, os.Getenv("RIG_INSTANCE"), d.run, what}, about...)...))
 }
 
-// settleIn takes the instance's lock, and shares it with a child that detaches. So the next run finds
-// it taken if this one, or anything that it started, is still there.
-func (d *drudge) settleIn() {
-	lock := must(os.OpenFile(d.dir+"/"+d.entity+"-"+os.Getenv("RIG_INSTANCE")+".lock", os.O_WRONLY|os.O_CREATE, 0o666))
-	if d.note("started", os.Getenv("RIG_URL")); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+// takeLock takes that of the instance, which a run finds taken if an earlier one is still there.
+func (d *drudge) takeLock() {
+	d.lock = must(os.OpenFile(d.dir+"/"+d.entity+"-"+os.Getenv("RIG_INSTANCE")+".lock", os.O_WRONLY|os.O_CREATE, 0o666))
+	if fd := int(d.lock.Fd()); syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB) != nil {
 		d.note("overlap")
+		go func() { must(0, syscall.Flock(fd, syscall.LOCK_EX)) }()
 	}
+}
+
+// settleIn shares the lock with a child that detaches, so that the next run also finds out if that is left.
+func (d *drudge) settleIn() {
+	d.note("started", os.Getenv("RIG_URL"))
 	child := exec.Command("sh", "-c", "sleep 3600 &")
-	child.ExtraFiles, child.SysProcAttr = []*os.File{lock}, &syscall.SysProcAttr{Setsid: true}
+	child.ExtraFiles, child.SysProcAttr = []*os.File{d.lock}, &syscall.SysProcAttr{Setsid: true}
 	must(0, child.Run())
 }
 
