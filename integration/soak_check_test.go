@@ -95,6 +95,7 @@ func (all notes) delivered() map[string][]string {
 
 func (s *soak) checkRecords() {
 	var all notes
+	ended := time.Now()
 	s.drain(func() bool {
 		all = s.notes()
 		ids := all.delivered()
@@ -110,7 +111,7 @@ func (s *soak) checkRecords() {
 	s.checkOwners(all)
 	s.checkStarts(all.of("started"))
 	s.checkMoney(all)
-	s.checkSchedules(all.of("ticked"))
+	s.checkSchedules(all.of("ticked"), ended)
 	s.checkRoom()
 }
 
@@ -201,7 +202,7 @@ func (s *soak) checkMoney(all notes) {
 }
 
 // checkSchedules sorts the work that each host's schedule gave into slots, by the time in its id.
-func (s *soak) checkSchedules(ticks notes) {
+func (s *soak) checkSchedules(ticks notes, ended time.Time) {
 	for _, h := range s.hosts {
 		name, fired := "ticked-"+h.name, map[time.Duration]int{}
 		next := got(h.rig.Schedules(s.t.Context(), name, client.Page{})).must(s.t).Schedules[0].Next[0]
@@ -211,7 +212,7 @@ func (s *soak) checkSchedules(ticks notes) {
 			}
 		}
 		slots, used := 0, 0
-		for before := 2 * tickEvery; next.Add(-before).After(s.began); before += tickEvery {
+		for before := next.Sub(ended).Truncate(tickEvery) + 2*tickEvery; next.Add(-before).After(s.began); before += tickEvery {
 			slot := next.Add(-before)
 			excused := len(s.hosts) == 1 || slices.ContainsFunc(s.faults, func(f fault) bool { // one host shares its machine with other tests
 				return f.ofHost && slot.After(f.from.Add(-tickEvery)) && slot.Before(f.to.Add(tickEvery))
@@ -261,7 +262,8 @@ func (s *soak) checkReplicas() {
 	}
 }
 
-// checkLevels compares the last quarter of the soak with the one before. The median passes over the faults.
+// checkLevels compares the last quarter of the soak with the one before. A leak raises the floor of a level,
+// while a fault only adds to it for a time, as with the connections that it leaves idle.
 func (s *soak) checkLevels() {
 	quarter := time.Since(s.began).Round(4*time.Second) / 4
 	for _, level := range []struct {
@@ -274,10 +276,10 @@ func (s *soak) checkLevels() {
 		{"MiB of disk", fmt.Sprint(soakDisk, " - rig_data_dir_free_bytes"), 1 << 20, 4},
 		{"MiB in the store", `max by (instance) (rig_store_size_bytes - rig_store_free_bytes)`, 1 << 20, 0.25},
 	} {
-		median := func(offset time.Duration) float64 {
-			return s.gauges.value(fmt.Sprintf("max(quantile_over_time(0.5, (%s)[%.0fs:1s] offset %.0fs))", level.series, quarter.Seconds(), offset.Seconds()+1)) / level.unit
+		floor := func(offset time.Duration) float64 {
+			return s.gauges.value(fmt.Sprintf("max(quantile_over_time(0.1, (%s)[%.0fs:1s] offset %.0fs))", level.series, quarter.Seconds(), offset.Seconds()+1)) / level.unit
 		}
-		before, after := median(quarter), median(0)
+		before, after := floor(quarter), floor(0)
 		if s.t.Logf("%.1f and then %.1f %s", before, after, level.name); !(after <= before*1.1+level.slack) {
 			s.t.Errorf("GROWING: the %s have not levelled off", level.name)
 		}
