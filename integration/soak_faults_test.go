@@ -98,7 +98,7 @@ func (s *soak) hostFaults() []faultKind {
 			s.await(f, 2*time.Second+slack, `rig_capability_up{entity="buyer", capability="model"} == 0`, func() { s.world.modelDown.Store(true) })
 			time.Sleep(time.Duration(len(s.hosts)-1) * orderEvery)
 			s.world.modelDown.Store(false)
-			_ = f.host.rig.ResumeAccount(s.t.Context(), "buyer") // which spares the minute that a hold lasts; there may be none
+			s.resumeBuyer(f.host)
 		}},
 		{name: "approvals expire", do: func(f *fault) {
 			before := s.world.expired.Load()
@@ -113,6 +113,9 @@ func (s *soak) hostFaults() []faultKind {
 		}},
 	}
 }
+
+// resumeBuyer spares the minute for which a failed model holds its account. There may be no hold.
+func (s *soak) resumeBuyer(h *host) { _ = h.rig.ResumeAccount(s.t.Context(), "buyer") }
 
 // spared returns any host but the first, whose daemon has to live long enough to show a leak.
 func (s *soak) spared(f *fault) {
@@ -148,6 +151,7 @@ func (s *soak) fleetFaults() []faultKind {
 			time.Sleep(time.Until(f.from.Add(soakLease + 4*time.Second)))
 			ip(s.t, 0, "link set dev "+f.host.name+" master switch")
 			s.whole()
+			s.resumeBuyer(f.host) // the host could not reach the model either
 		}},
 		faultKind{name: "a full disk", do: func(f *fault) {
 			f.ofHost, f.moves = true, true

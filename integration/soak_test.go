@@ -214,7 +214,8 @@ func (s *soak) tearDown() {
 			s.t.Errorf("ORPHAN: %d processes have outlived %s, such as %s", len(left), h.name, left[0].Name)
 		}
 		if log := os.Getenv("RIG_SOAK_LOGS"); log != "" {
-			_ = os.WriteFile(log+"/"+h.name+".log", []byte(h.read("rigd.log")), 0o644)
+			check(s.t, os.WriteFile(log+"/"+h.name+".log", []byte(h.read("rigd.log")), 0o644))
+			_ = os.CopyFS(log+"/"+h.name+"-rqlite", os.DirFS(h.path("data/logs/_rqlite"))) // a lone host has none
 		}
 		_ = syscall.Unmount(h.path("data"), syscall.MNT_DETACH) // if it is a mount
 	}

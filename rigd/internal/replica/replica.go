@@ -139,6 +139,9 @@ func (n Node) Spec(s Settings, ring mesh.Ring) (spec *configs.Entity, revision s
 		"-node-verify-server-name", mesh.ServerName,
 		// Its WAL is emptied only by a snapshot, and grows by tens of megabytes a second while it catches up.
 		"-raft-snap-int", "1s",
+		// An election loses a round to each of up to five pooled connections that a peer's restart has left dead. At the
+		// default of 1s that can outlast a lease. A leader already steps down after 500ms without a quorum, so this asks no more of a network.
+		"-raft-timeout", "500ms", "-raft-election-timeout", "500ms",
 	}
 	for _, side := range []string{"-http", "-node"} {
 		command = append(command, side+"-cert", certificateFile, side+"-key", certificateFile, side+"-ca-cert", authoritiesFile, side+"-verify-client")
