@@ -15,16 +15,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/rig/rig/internal/backupfile"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/ledger"
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/store"
-	"github.com/rig/rig/internal/unit"
-	"github.com/rig/rig/rigd/internal/replica"
 )
 
 // snapshot is a checked copy of the store, in a file that has no name any more, and so cannot be left behind.
@@ -57,23 +53,6 @@ func (b *Backups) snapshot(ctx context.Context, dir string, stale bool) (s snaps
 	}
 	s.database, err = os.Open(path)
 	return s, err
-}
-
-// checkRoom refuses a directory that has no room for some copies of the store. To find that out by
-// trying would fill its disk for a moment, and that may be the disk of the store itself.
-func (b *Backups) checkRoom(ctx context.Context, dir string, copies int64) error {
-	room, _ := b.Shared.Room(ctx) // what cannot be measured is tried
-	if need := copies * room.Size; lacks(dir, need) {
-		return fault.DiskFull.Errorf("cannot make a backup: %s has no room for it; free %s there, or set backup.dir to another disk", dir, unit.Bytes(need))
-	} else if data, need := string(b.Config().DataDir), room.Size+replica.StartsAbove; b.Replicated && lacks(data, need) {
-		return fault.DiskFull.Errorf("cannot make a backup: rqlite copies the store within %s first; free %s there", data, unit.Bytes(need))
-	}
-	return nil
-}
-
-func lacks(dir string, bytes int64) bool {
-	var fs unix.Statfs_t
-	return unix.Statfs(dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < uint64(bytes)
 }
 
 // scratch returns where this host puts a copy in a directory.
