@@ -379,6 +379,11 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 			t.Errorf("%s %.60s: want a problem %d about %q, got %d %.300s", c.route, c.body, c.status, c.cause, r.status, r.body)
 		}
 	}
+	for route, allowed := range map[string]string{"HEAD /v1/backup": "GET, POST", "HEAD /v1/inbox/stream?entity=ada": "GET"} {
+		if r := h.send(owner, route, ""); r.status != 405 || r.header.Get("Allow") != allowed {
+			t.Errorf("%s: got %d, which allows %q", route, r.status, r.header.Get("Allow"))
+		}
+	}
 	if after := h.events("", ""); len(after) != before {
 		t.Errorf("something changed: %+v", after[before:])
 	}

@@ -48,7 +48,8 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 { // net/http waits even for the body of a request that is refused
 		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
 	}
-	if _, pattern := a.mux.Handler(r); pattern == "" {
+	// The mux would take HEAD for GET, and so make a backup or follow a stream for nobody.
+	if _, pattern := a.mux.Handler(r); pattern == "" || r.Method == http.MethodHead && strings.HasPrefix(r.URL.Path, "/v1/") {
 		a.noRoute(w, r)
 		return
 	}
