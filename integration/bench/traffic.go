@@ -173,7 +173,8 @@ func (b *bench) size() {
 		perSecond := rate(b.start(d, "", true).roundTrip)
 		return func() float64 { return 1e6 / perSecond() }
 	}
-	row{work: "Send, receive and acknowledge, with 1,000,000 messages waiting", unit: " µs", peer: "with 100,000", target: 1.5}.print(b.inTurns(cost(1_000_000), cost(100_000)))
+	row{work: "The host's time for each round trip of 32 clients, with 1,000,000 messages waiting", unit: " µs", peer: "with 100,000", target: 1.5}.
+		print(b.inTurns(cost(1_000_000), cost(100_000)))
 }
 
 // fill makes a store whose inboxes, those of the clients, have a backlog.
