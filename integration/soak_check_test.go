@@ -17,8 +17,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oklog/ulid/v2"
-
 	"github.com/rig/rig/internal/store/storetest"
 	"github.com/rig/rig/rigd/client"
 )
@@ -198,32 +196,6 @@ func (s *soak) checkMoney(all notes) {
 	s.t.Logf("of %d orders the supplier has %d, for which %v eur were charged; %d expired", len(s.world.outcomes), len(s.world.ledger), charged, s.world.expired.Load())
 	if charged != float64(3*len(s.world.ledger)) {
 		s.t.Error("BUDGET: the charges are not those of the supplier's ledger")
-	}
-}
-
-// checkSchedules sorts the work that each host's schedule gave into slots, by the time in its id.
-func (s *soak) checkSchedules(ticks notes, ended time.Time) {
-	for _, h := range s.hosts {
-		name, fired := "ticked-"+h.name, map[time.Duration]int{}
-		next := got(h.rig.Schedules(s.t.Context(), name, client.Page{})).must(s.t).Schedules[0].Next[0]
-		for _, id := range slices.DeleteFunc(slices.Clone(ticks), func(n note) bool { return n.entity != name }).subjects() {
-			if before := next.Sub(ulid.MustParse(id).Timestamp()); before > 0 {
-				fired[(before+tickEvery-1).Truncate(tickEvery)]++
-			}
-		}
-		slots, used := 0, 0
-		for before := next.Sub(ended).Truncate(tickEvery) + 2*tickEvery; next.Add(-before).After(s.began); before += tickEvery {
-			slot := next.Add(-before)
-			excused := len(s.hosts) == 1 || slices.ContainsFunc(s.faults, func(f fault) bool { // one host shares its machine with other tests
-				return f.ofHost && slot.After(f.from.Add(-tickEvery)) && slot.Before(f.to.Add(tickEvery))
-			})
-			if slots, used = slots+1, used+fired[before]; fired[before] > 1 || fired[before] == 0 && !excused {
-				s.t.Errorf("SCHEDULE: at %s, that of %s fired %d times", s.at(note{at: slot}), h.name, fired[before])
-			}
-		}
-		if s.t.Logf("the schedule of %s fired in %d of %d slots", h.name, used, slots); used < 2 {
-			s.t.Error("SCHEDULE: it has hardly fired")
-		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/internal/store/storetest"
+	"github.com/rig/rig/rigd/client"
 )
 
 // A soak leaves agents alone under faults, and then asks records that Rig does not write whether it kept its
@@ -39,11 +40,13 @@ type soak struct {
 	faults  []fault
 	began   time.Time
 	upgrade string // the directory of another version's programs
+
+	tickEvents map[string]client.Event // by id
 }
 
 func newSoak(t *testing.T, seed uint64) *soak {
 	t.Logf("the seed is %d", seed)
-	return &soak{t: t, random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir()}
+	return &soak{t: t, random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir(), tickEvents: map[string]client.Event{}}
 }
 
 // TestSoak is "make soak": three hosts, each with its own network, disk and rqlited.
@@ -177,6 +180,7 @@ func (s *soak) run(length time.Duration, kinds []faultKind) {
 		for _, kind := range kinds {
 			if round == 0 || time.Since(s.began) < length && !kind.once {
 				s.inflict(kind)
+				s.keepTickEvents()
 			}
 		}
 	}
