@@ -93,6 +93,7 @@ func (e *rqlite) call(ctx context.Context, level Level, send func(context.Contex
 		return err
 	}
 	ctx, failure := watchExchange(ctx)
+	began := time.Now()
 	err = send(ctx, n.levels[level])
 	if _, own := errors.AsType[gorqlite.StatementErrors](err); own && diskTrouble.MatchString(err.Error()) {
 		// Raft has taken the write by now, so only this node is known not to have it.
@@ -100,7 +101,8 @@ func (e *rqlite) call(ctx context.Context, level Level, send func(context.Contex
 	} else if err == nil || own {
 		return err
 	}
-	if !errors.Is(ctx.Err(), context.Canceled) {
+	// A node that was hardly given time is not at fault. Otherwise callers that are out of time would lead back to a dead one.
+	if ctx.Err() == nil || errors.Is(ctx.Err(), context.DeadlineExceeded) && time.Since(began) > attemptTimeout*3/4 {
 		e.preferred.CompareAndSwap(turn, turn+1)
 	}
 	return failure.silence(n.host, err)

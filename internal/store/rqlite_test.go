@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/store"
@@ -46,6 +48,34 @@ func TestLostAnswersDoNotRepeatWrites(t *testing.T) {
 	})
 	if got := texts(t, s); len(got) != 40 || lost.Load() == 0 {
 		t.Errorf("%d rows for 40 writes, with %d answers lost", len(got), lost.Load())
+	}
+}
+
+// A scrape that has run out of time on a dead node still makes its other queries. They must not lead back to that node.
+func TestACallerWithoutTimeDoesNotChangeTheNode(t *testing.T) {
+	var asked atomic.Int32
+	broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	defer broken.Close()
+	s, err := store.OpenRqlite("test", storetest.At(broken.URL, engines.Follower(t)))
+	must(t, err)
+	defer s.Close()
+	read := func(ctx context.Context) error {
+		_, err := store.Value[int](ctx, s, store.Local, store.SQL(`SELECT 1`))
+		return err
+	}
+	must(t, read(store.Patiently(t.Context())))
+	before := asked.Load()
+
+	late, cancel := context.WithDeadline(t.Context(), time.Now())
+	defer cancel()
+	if read(late) == nil {
+		t.Error("a read succeeded after its deadline")
+	}
+	if must(t, read(store.Patiently(t.Context()))); before == 0 || asked.Load() != before {
+		t.Errorf("the broken node was asked %d times, and then %d more", before, asked.Load()-before)
 	}
 }
 
