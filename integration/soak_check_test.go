@@ -246,7 +246,7 @@ func (s *soak) checkLevels() {
 		{"descriptors", "process_open_fds", 1, 10},
 		{"goroutines", "go_goroutines", 1, 30},
 		{"MiB of disk", fmt.Sprint(soakDisk, " - rig_data_dir_free_bytes"), 1 << 20, 4},
-		{"MiB in the store", `max by (instance) (rig_store_size_bytes - rig_store_free_bytes)`, 1 << 20, 0.25},
+		{"MiB in the store", "rig_store_size_bytes - rig_store_free_bytes", 1 << 20, 0.25},
 	} {
 		floor := func(offset time.Duration) float64 {
 			return s.gauges.value(fmt.Sprintf("max(quantile_over_time(0.1, (%s)[%.0fs:1s] offset %.0fs))", level.series, quarter.Seconds(), offset.Seconds()+1)) / level.unit

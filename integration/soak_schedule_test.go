@@ -26,15 +26,18 @@ func (s *soak) checkSchedules(ticks notes, ended time.Time) {
 				began[before][n.about[0]] = n.at
 			}
 		}
-		slots, used, latest := 0, 0, s.began
+		slots, used, inARow, latest := 0, 0, 0, s.began
 		var delay time.Duration
 		for before := next.Sub(ended).Truncate(tickEvery) + 2*tickEvery; next.Add(-before).After(s.began); before += tickEvery {
 			slot, fired := next.Add(-before), len(began[before])
-			if slots, used = slots+1, used+fired; fired > 1 || fired == 0 && !s.mayMiss(slot) {
+			if inARow++; fired > 0 {
+				inARow = 0
+			}
+			if slots, used = slots+1, used+fired; fired > 1 || fired == 0 && !s.mayMiss(h, slot, inARow) {
 				s.t.Errorf("SCHEDULE: at %s, that of %s fired %d times; Rig's account:%s", s.at(note{at: slot}), h.name, fired, s.tickEventsAround(name, slot))
 			}
 			for _, at := range began[before] {
-				if at.Sub(slot) > delay && !s.mayMiss(slot) {
+				if at.Sub(slot) > delay && !s.mayMiss(h, slot, 1) {
 					delay, latest = at.Sub(slot), slot
 				}
 			}
@@ -46,10 +49,11 @@ func (s *soak) checkSchedules(ticks notes, ended time.Time) {
 	}
 }
 
-// mayMiss excuses a slot near a fault of a host. One host shares its machine with other tests.
-func (s *soak) mayMiss(slot time.Time) bool {
+// mayMiss excuses a slot near a fault of a host. Another host's fault explains two in a row, for an election.
+// One host shares its machine with other tests.
+func (s *soak) mayMiss(h *host, slot time.Time, inARow int) bool {
 	return len(s.hosts) == 1 || slices.ContainsFunc(s.faults, func(f fault) bool {
-		return f.ofHost && slot.After(f.from.Add(-tickEvery)) && slot.Before(f.to.Add(tickEvery))
+		return f.ofHost && (f.host == h || inARow <= 2) && slot.After(f.from.Add(-tickEvery)) && slot.Before(f.to.Add(tickEvery))
 	})
 }
 
