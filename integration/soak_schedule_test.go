@@ -11,21 +11,27 @@ import (
 	"github.com/rig/rig/rigd/client"
 )
 
-// checkSchedules sorts the work that each host's schedule gave into slots, by the time in its id.
+// bySlot returns when each job of an entity began, by how long its slot is before next, and by mail. The slot is from the time in the mail's id.
+func (all notes) bySlot(entity string, next time.Time) map[time.Duration]map[string]time.Time {
+	began := map[time.Duration]map[string]time.Time{}
+	for _, n := range all {
+		if before := next.Sub(ulid.MustParse(n.about[0]).Timestamp()); n.entity == entity && before > 0 {
+			if before = (before + tickEvery - 1).Truncate(tickEvery); began[before] == nil {
+				began[before] = map[string]time.Time{}
+			}
+			began[before][n.about[0]] = n.at
+		}
+	}
+	return began
+}
+
+// checkSchedules needs one job for each slot of each host's schedule.
 func (s *soak) checkSchedules(ticks notes, ended time.Time) {
 	s.keepTickEvents()
 	for _, h := range s.hosts {
 		name := "ticked-" + h.name
 		next := got(h.rig.Schedules(s.t.Context(), name, client.Page{})).must(s.t).Schedules[0].Next[0]
-		began := map[time.Duration]map[string]time.Time{} // by how long the slot is before next, and by mail
-		for _, n := range ticks {
-			if before := next.Sub(ulid.MustParse(n.about[0]).Timestamp()); n.entity == name && before > 0 {
-				if before = (before + tickEvery - 1).Truncate(tickEvery); began[before] == nil {
-					began[before] = map[string]time.Time{}
-				}
-				began[before][n.about[0]] = n.at
-			}
-		}
+		began := ticks.bySlot(name, next)
 		slots, used, inARow, latest := 0, 0, 0, s.began
 		var delay time.Duration
 		for before := next.Sub(ended).Truncate(tickEvery) + 2*tickEvery; next.Add(-before).After(s.began); before += tickEvery {
