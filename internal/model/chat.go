@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"net/http"
 	"strings"
 
 	openai "github.com/sashabaranov/go-openai"
@@ -69,6 +71,8 @@ func (e Endpoint) Complete(ctx context.Context, r Request) (Reply, error) {
 	})
 	if err == nil && len(response.Choices) == 0 {
 		err = errors.New("the reply holds no message")
+	} else if s, ok := errors.AsType[status](err); ok && s == http.StatusBadRequest && len(r.Tools) > 0 {
+		err = fmt.Errorf("%w, or the model may take no tools", err)
 	}
 	if err != nil {
 		return Reply{}, e.failed("chat", err)

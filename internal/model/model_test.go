@@ -123,6 +123,16 @@ func TestVectorsAreOrderedAndChecked(t *testing.T) {
 	}
 }
 
+func TestABadRequestBlamesToolsOnlyIfItHadSome(t *testing.T) {
+	e := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) })
+	for _, tools := range [][]Tool{nil, {{Name: "look", Schema: []byte(`{}`)}}} {
+		_, err := e.Complete(t.Context(), Request{Tools: tools})
+		if !Refused(err) || strings.Contains(err.Error(), "may take no tools") != (tools != nil) {
+			t.Errorf("with %d tools: %v", len(tools), err)
+		}
+	}
+}
+
 func TestAStatusIsNeitherRetriedNorFollowed(t *testing.T) {
 	for code, refused := range map[int]bool{307: false, 400: true, 401: false, 404: false, 413: true, 422: true, 429: false, 503: false} {
 		var requests atomic.Int32
