@@ -2,6 +2,7 @@ package integration
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -14,8 +15,12 @@ func TestADamagedStoreIsReplacedWithoutRunningAnAgentTwice(t *testing.T) {
 	h.ctl("memory", "add", "scout", "in the backup")
 	h.ctl("backup", "last")
 	h.end(syscall.SIGTERM)
-	h.write("data/shared.db", "what a failing disk has left of the store")
+	h.write("data/shared.db", strings.Repeat("what a failing disk has left of the store", 100))
 	h.fails("rigd", "cannot open the shared store", "damaged")
+	for _, left := range []string{"", "S"} { // which SQLite would open as a new store
+		h.write("data/shared.db", left)
+		h.fails("rigd", "shared.db is gone or cut short")
+	}
 
 	check(t, os.Rename(h.path("data/shared.db"), h.path("shared.db.damaged")))
 	h.fails("rigd", "shared.db is gone")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -47,8 +48,8 @@ func (d *daemon) openMembership(ctx context.Context, c *configs.Config) (err err
 			return err
 		}
 	case member.Fleet != "":
-		return fmt.Errorf("this host belongs to a fleet, whose store has its memory and mail, and the configuration names no store; "+
-			"put store.rqlite back, or to start alone with none, delete %s and create an empty %s beside it", d.membership.Path, embeddedFile)
+		return errors.New("this host belongs to a fleet, whose store has its memory and mail, and the configuration names no store; " +
+			`put store.rqlite back, or to start alone with none, run "rigd --stop-agents" and use an empty data directory`)
 	case member.Copying:
 		return fmt.Errorf("this host was copying its data to a fleet, and the configuration names no store; put store.rqlite back to finish, "+
 			"or delete %s to go on alone and leave that part behind", d.membership.Path)

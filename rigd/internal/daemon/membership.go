@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/journal"
+	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/rigd/internal/fleet"
 	"github.com/rig/rig/rigd/internal/mesh"
 	"github.com/rig/rig/rigd/internal/replica"
@@ -178,11 +178,11 @@ func (d *daemon) forgetFleet() error {
 	if err := d.membership.Forget(); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(d.dir.file(embeddedFile), os.O_CREATE|os.O_RDONLY, 0o600)
+	empty, err := store.OpenEmbedded("shared", d.dir.file(embeddedFile))
 	if err != nil {
 		return err
 	}
-	return f.Close()
+	return empty.Close()
 }
 
 // part is what a host does for its fleet once its agents are stopped for good.

@@ -102,11 +102,13 @@ func (d *dataDir) checkRestored() error {
 
 // checkShared keeps a daemon from starting empty where a store has been lost. Its agents would repeat their work, and its backups replace good ones.
 func (d *dataDir) checkShared() error {
-	_, shared := os.Stat(d.file(embeddedFile))
-	if _, host := os.Stat(d.file(hostFile)); host != nil || !errors.Is(shared, fs.ErrNotExist) {
+	const smallestPage = 512 // SQLite may take a shorter file for a new one, and would delete its journal
+	shared, err := os.Stat(d.file(embeddedFile))
+	lost := errors.Is(err, fs.ErrNotExist) || err == nil && shared.Size() < smallestPage
+	if _, err := os.Stat(d.file(hostFile)); err != nil || !lost {
 		return nil //nolint:nilerr // the directory is new
 	}
-	return fmt.Errorf(`%s is gone, with all memory and mail; put it back, or run "rigd --stop-agents" and go on with a backup or an empty directory`, d.file(embeddedFile))
+	return fmt.Errorf(`%s is gone or cut short, with all memory and mail; put it back, or run "rigd --stop-agents" and go on with a backup or an empty directory`, d.file(embeddedFile))
 }
 
 // StopAgents ends the agents of a daemon that is not running, and returns how many runs there were.
