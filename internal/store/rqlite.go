@@ -83,6 +83,9 @@ func (e *rqlite) close() error {
 	return nil
 }
 
+// fairChance is how long a node must have been silent to be passed over. It is less than any caller's whole time.
+const fairChance = 100 * time.Millisecond
+
 var diskTrouble = regexp.MustCompile(`disk is full|disk I/O error`)
 
 // call makes one attempt, on the preferred node. Any error but a statement's own is a [silence].
@@ -102,7 +105,7 @@ func (e *rqlite) call(ctx context.Context, level Level, send func(context.Contex
 		return err
 	}
 	// A node that was hardly given time is not at fault. Otherwise callers that are out of time would lead back to a dead one.
-	if ctx.Err() == nil || errors.Is(ctx.Err(), context.DeadlineExceeded) && time.Since(began) > attemptTimeout*3/4 {
+	if ctx.Err() == nil || errors.Is(ctx.Err(), context.DeadlineExceeded) && time.Since(began) > fairChance {
 		e.preferred.CompareAndSwap(turn, turn+1)
 	}
 	return failure.silence(n.host, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -77,6 +78,23 @@ func TestACallerWithoutTimeDoesNotChangeTheNode(t *testing.T) {
 	if must(t, read(store.Patiently(t.Context()))); before == 0 || asked.Load() != before {
 		t.Errorf("the broken node was asked %d times, and then %d more", before, asked.Load()-before)
 	}
+}
+
+func TestCallersWithLittleTimeLeaveASilentNode(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer silent.Close()
+	s, err := store.OpenRqlite("test", storetest.At("http://"+silent.Addr().String(), engines.Follower(t)))
+	must(t, err)
+	defer s.Close()
+	for range 20 {
+		brief, cancel := context.WithTimeout(t.Context(), 250*time.Millisecond)
+		_, err = store.Value[int](brief, s, store.Local, store.SQL(`SELECT 1`))
+		if cancel(); err == nil {
+			break
+		}
+	}
+	must(t, err)
 }
 
 func TestTheServerDoesNotRewriteSQL(t *testing.T) {
