@@ -27,6 +27,7 @@ type fault struct {
 	from, to     time.Time
 	victim       string        // the entity that it may cost one run
 	ofHost       bool          // it may cost any host an election, and so a schedule its slot
+	inTurns      bool          // it is of every host, each for a moment
 	moves        bool          // it may cost the movable instances of its host theirs
 	overlaps     bool          // a run may outlive its lease, as the promise allows
 	within, seen time.Duration // by when it had to show on a gauge, and when it did
@@ -172,7 +173,7 @@ func (s *soak) fleetFaults() []faultKind {
 			s.whole()
 		}},
 		faultKind{name: "a rolling upgrade", once: true, do: func(f *fault) {
-			f.ofHost = true
+			f.ofHost, f.inTurns = true, true
 			s.await(f, 3*time.Second, `count(rig_build_info{version="soak-next"}) == 3`, func() {
 				for _, h := range s.hosts {
 					h.end(syscall.SIGTERM)

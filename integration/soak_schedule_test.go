@@ -36,7 +36,7 @@ func (s *soak) checkSchedules(ticks notes, ended time.Time) {
 		var delay time.Duration
 		for before := next.Sub(ended).Truncate(tickEvery) + 2*tickEvery; next.Add(-before).After(s.began); before += tickEvery {
 			slot, fired := next.Add(-before), len(began[before])
-			if inARow++; fired > 0 {
+			if inARow++; fired > 0 || s.isStruck(h, slot) {
 				inARow = 0
 			}
 			if slots, used = slots+1, used+fired; fired > 1 || fired == 0 && !s.mayMiss(h, slot, inARow) {
@@ -55,12 +55,18 @@ func (s *soak) checkSchedules(ticks notes, ended time.Time) {
 	}
 }
 
-// mayMiss excuses a slot near a fault of a host. Another host's fault explains two in a row, for an election.
+// mayMiss excuses a slot near a fault of its host. Another host's fault, or an upgrade, explains two in a row, for an election.
 // One host shares its machine with other tests.
 func (s *soak) mayMiss(h *host, slot time.Time, inARow int) bool {
-	return len(s.hosts) == 1 || slices.ContainsFunc(s.faults, func(f fault) bool {
-		return f.ofHost && (f.host == h || inARow <= 2) && slot.After(f.from.Add(-tickEvery)) && slot.Before(f.to.Add(tickEvery))
-	})
+	return len(s.hosts) == 1 || s.isStruck(h, slot) || inARow <= 2 && slices.ContainsFunc(s.faults, func(f fault) bool { return f.disturbs(slot) })
+}
+
+func (s *soak) isStruck(h *host, slot time.Time) bool {
+	return slices.ContainsFunc(s.faults, func(f fault) bool { return f.disturbs(slot) && f.host == h && !f.inTurns })
+}
+
+func (f fault) disturbs(slot time.Time) bool {
+	return f.ofHost && slot.After(f.from.Add(-tickEvery)) && slot.Before(f.to.Add(tickEvery))
 }
 
 // keepTickEvents saves the scheduled entities' events before their retention is over. They explain a miss, and excuse none.
