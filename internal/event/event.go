@@ -205,7 +205,7 @@ func Matching(pattern string) ([]Type, error) {
 	}
 	remedy := ident.Suggest(pattern, names)
 	if remedy == "" {
-		remedy = "; try one of " + strings.Join(slices.Compact(groups), ", ")
+		remedy = "; try one of " + strings.Join(slices.Compact(slices.Sorted(slices.Values(groups))), ", ")
 	}
 	return nil, fmt.Errorf("%.80q matches no type of event%s", pattern, remedy)
 }
