@@ -149,7 +149,7 @@ func TestAReceiverThatFailsIsShownWithoutItsURLAndCatchesUp(t *testing.T) {
 	h := newHost(t, fmt.Sprintf(`telegram: {url: %q, token_file: %q, people: [{id: 7, name: on-call, role: operator}]}
 alerts: {%s, to: [{webhook_file: hook.url}, {telegram: 7}]}
 entities: [{name: ada, mode: external, capabilities: [{name: fetch, within: 1h}]}]`, bot.URL, bot.TokenFile, quickAlerts))
-	if out := h.run("rigd", "--check"); out.status == 0 || !strings.Contains(out.err, "cannot read the file that holds a URL") {
+	if out := h.run("rigd", "--check"); out.status == 0 || !strings.Contains(out.err, "alerts.to[0].webhook_file: cannot read") {
 		t.Errorf("without the file: %+v", out)
 	}
 	h.write("hook.url", "\uFEFF"+p.url+"/hook?key=hush\r\n")

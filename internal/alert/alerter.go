@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,8 +46,11 @@ type Alerter struct {
 // Load takes up a book that was saved.
 func (a *Alerter) Load(saved []byte) error {
 	var book Book
-	if err := json.Unmarshal(saved, &book); err != nil {
+	var mark struct{ Entries, Accounts json.RawMessage } // so that another program's file is not taken for an empty book, and saved over
+	if err := cmp.Or(json.Unmarshal(saved, &book), json.Unmarshal(saved, &mark)); err != nil {
 		return err
+	} else if mark.Entries == nil || mark.Accounts == nil {
+		return errors.New("it is JSON of another kind")
 	}
 	maps.DeleteFunc(book.Entries, func(id string, e *Entry) bool { return e == nil || e.ID != id })
 	maps.DeleteFunc(book.Accounts, func(_ string, account *Account) bool { return account == nil })
@@ -191,7 +195,7 @@ func (a *Alerter) reportDue(account *Account, now time.Time) time.Time {
 
 // deliver sends the alerts, or if there are none, the report since a time. A report that cannot be had stays due.
 func deliver(ctx context.Context, fleet Fleet, r Receiver, n Notice, since time.Time) (Notice, error) {
-	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, DeliveryTimeout)
 	defer cancel()
 	if n.empty() {
 		report, err := fleet.ReportSince(ctx, since)
@@ -202,7 +206,7 @@ func deliver(ctx context.Context, fleet Fleet, r Receiver, n Notice, since time.
 	}
 	err := r.Send(ctx, n)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return n, fmt.Errorf("no answer within %s", unit.Duration(deliveryTimeout))
+		return n, fmt.Errorf("no answer within %s", unit.Duration(DeliveryTimeout))
 	} else if err != nil {
 		return n, errors.New(strings.ToValidUTF8(err.Error(), "\uFFFD"))
 	}

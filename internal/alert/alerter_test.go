@@ -2,8 +2,11 @@ package alert
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -107,4 +110,21 @@ func TestAReceiverThatHangsHoldsUpNoOther(t *testing.T) {
 			t.Errorf("in %s one was tried %d times, and the other told %d", took, tries, told)
 		}
 	})
+}
+
+func TestOnlyABookIsLoadedAsOne(t *testing.T) {
+	empty, _ := json.Marshal(Book{})
+	for text, isBook := range map[string]bool{string(empty): true, `{"mine": 1}`: false, `{"entries": {}}`: false, `null`: false} {
+		if err := new(Alerter).Load([]byte(text)); (err == nil) != isBook {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
+func TestAWebhookThatHangsUpIsSaidTo(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer server.Close()
+	if err := call(t.Context(), http.MethodGet, server.URL, "", nil); err == nil || !strings.Contains(err.Error(), "closed the connection") {
+		t.Errorf("the error is %v", err)
+	}
 }

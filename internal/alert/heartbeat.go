@@ -11,7 +11,7 @@ import (
 
 // Beat calls a heartbeat's URL, unless it returns the reason why it must not. If host is given, the capabilities of other hosts themselves do not count.
 func Beat(ctx context.Context, fleet Fleet, h configs.Heartbeat, host string) error {
-	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, DeliveryTimeout)
 	defer cancel()
 	list, err := fleet.Capabilities(ctx, "", client.Page{})
 	if err == nil {

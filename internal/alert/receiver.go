@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -20,10 +21,10 @@ import (
 	"github.com/rig/rig/internal/textfile"
 )
 
-const (
-	deliveryTimeout = 30 * time.Second
-	maxURLBytes     = 8 << 10
-)
+// DeliveryTimeout is how long a receiver has to take a notice.
+const DeliveryTimeout = 30 * time.Second
+
+const maxURLBytes = 8 << 10
 
 // Receiver takes notices. Its errors hold no URL, token or output, since whoever may see status reads them.
 type Receiver struct {
@@ -36,17 +37,22 @@ type Receiver struct {
 // Receivers returns those of a configuration, or what would keep one from working. With buttons,
 // an alert in Telegram can be acknowledged there, which takes a rigd that listens to the bot.
 func Receivers(n configs.Notices, telegram *configs.Telegram, buttons bool) (all []Receiver, err error) {
-	for _, file := range n.Files() {
-		if _, err := readURL("", file); err != nil {
-			return nil, fmt.Errorf("alerts, a webhook_file or url_file: %w", err)
+	if h := n.Heartbeat; h != nil && h.URLFile != "" {
+		if _, err := readURL("", h.URLFile); err != nil {
+			return nil, fmt.Errorf("alerts.heartbeat.url_file: %w", err)
 		}
 	}
 	var bot *botapi.Bot
 	for i, r := range n.To {
 		kind, send := "webhook", webhook(r)
-		if len(r.Command) > 0 {
+		switch {
+		case r.WebhookFile != "":
+			if _, err := readURL("", r.WebhookFile); err != nil {
+				return nil, fmt.Errorf("alerts.to[%d].webhook_file: %w", i, err)
+			}
+		case len(r.Command) > 0:
 			kind, send = "command", command(r)
-		} else if r.Telegram != "" {
+		case r.Telegram != "":
 			if bot == nil { // one for all, since it keeps the pace
 				if bot, err = botapi.Open(telegram.URL, string(telegram.TokenFile)); err != nil {
 					return nil, err
@@ -106,7 +112,9 @@ func call(ctx context.Context, method, address, contentType string, body []byte)
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}).Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
+	if errors.Is(err, io.EOF) {
+		return errors.New("it closed the connection without an answer")
+	} else if failure, ok := errors.AsType[*url.Error](err); ok {
 		return failure.Err
 	} else if err != nil {
 		return err

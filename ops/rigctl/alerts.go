@@ -6,9 +6,11 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rig/rig/internal/alert"
 	"github.com/rig/rig/rigd/client"
 )
 
@@ -21,10 +23,12 @@ type alertBook interface {
 	TestReceivers(context.Context) (client.Receivers, error)
 }
 
+type bookAction func(ctx context.Context, book alertBook, args []string) error
+
 func (a *app) alerts() *cobra.Command {
 	var watchFile string
-	command := func(use, short string, args cobra.PositionalArgs, do func(context.Context, alertBook, []string) error) *cobra.Command {
-		c := a.command(use, short, args, func(ctx context.Context, rig *client.Client, args []string) error { return do(ctx, rig, args) })
+	within := func(wait time.Duration, use, short string, args cobra.PositionalArgs, do bookAction) *cobra.Command {
+		c := a.commandWithin(wait, use, short, args, func(ctx context.Context, rig *client.Client, args []string) error { return do(ctx, rig, args) })
 		onFleet := c.RunE
 		c.RunE = func(c *cobra.Command, args []string) error {
 			if !c.Flags().Changed("watcher") {
@@ -38,6 +42,9 @@ func (a *app) alerts() *cobra.Command {
 			return do(c.Context(), book, args)
 		}
 		return c
+	}
+	command := func(use, short string, args cobra.PositionalArgs, do bookAction) *cobra.Command {
+		return within(answerWait, use, short, args, do)
 	}
 	parent := command("alerts", "List the alerts that fire; acknowledge or silence them", cobra.NoArgs, a.listAlerts)
 	parent.PersistentFlags().StringVar(&watchFile, "watcher", "", "use the alerts of the `FILE`'s rigctl watch, which works while the fleet does not answer")
@@ -68,7 +75,7 @@ func (a *app) alerts() *cobra.Command {
 	}
 
 	parent.AddCommand(silence,
-		command("test", "Send a test to each receiver", cobra.NoArgs, a.testReceivers),
+		within(alert.DeliveryTimeout+answerWait, "test", "Send a test to each receiver", cobra.NoArgs, a.testReceivers),
 		command("ack [ID...]", "Stop the repeats of some alerts, or of all that fire now", cobra.ArbitraryArgs, func(ctx context.Context, book alertBook, ids []string) error {
 			seen, err := book.AcknowledgeAlerts(ctx, ids...)
 			if err != nil {

@@ -35,7 +35,7 @@ func (s watchState) open() (*alert.Alerter, error) {
 	if s == "" || errors.Is(err, fs.ErrNotExist) {
 		return alerter, nil
 	} else if err = cmp.Or(err, alerter.Load(text)); err != nil {
-		return nil, fmt.Errorf("cannot read the watcher's state in %s: %w; remove the file to start afresh", s, err)
+		return nil, fmt.Errorf("cannot read the watcher's state in %s: %w; name another state_file, or remove this one to start afresh", s, err)
 	}
 	return alerter, nil
 }
