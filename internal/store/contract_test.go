@@ -122,6 +122,21 @@ func TestBatchAppliesWholeOrNotAtAll(t *testing.T) {
 	})
 }
 
+// None of the batches fails, since on rqlite a group with a failure is committed batch by batch.
+func TestConcurrentBatchesShareCommits(t *testing.T) {
+	each(t, func(t *testing.T, s *store.Store) {
+		before := s.Stats()
+		together(300, func(i int) {
+			if err := s.Commit(t.Context(), note(fmt.Sprint(i))); err != nil {
+				t.Errorf("batch %d: %v", i, err)
+			}
+		})
+		if after := s.Stats(); after.Batches-before.Batches != 300 || after.Groups-before.Groups >= 300 {
+			t.Errorf("stats went from %+v to %+v; want 300 batches in fewer groups", before, after)
+		}
+	})
+}
+
 func TestOneFailureDoesNotFailItsGroup(t *testing.T) {
 	each(t, func(t *testing.T, s *store.Store) {
 		before := s.Stats()
@@ -134,8 +149,8 @@ func TestOneFailureDoesNotFailItsGroup(t *testing.T) {
 		if got := len(texts(t, s)); got != 290 {
 			t.Errorf("stored %d rows, want 290", got)
 		}
-		if after := s.Stats(); after.Batches-before.Batches != 290 || after.Groups-before.Groups >= 290 {
-			t.Errorf("stats went from %+v to %+v; want 290 batches in fewer groups", before, after)
+		if after := s.Stats(); after.Batches-before.Batches != 290 {
+			t.Errorf("stats went from %+v to %+v; want 290 batches", before, after)
 		}
 	})
 }
