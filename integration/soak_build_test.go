@@ -22,6 +22,7 @@ func compressed() (edits []edit) {
 	}
 	return append(edits,
 		edit{"rigd/internal/daemon/upkeep.go", `(upkeepEvery|pruneEvery|bridgeAllowance) +=.*`, "$1 = 10 * time.Second"},
+		edit{"internal/store/transport.go", `IdleConnTimeout: time\.Minute`, "IdleConnTimeout: 5 * time.Second"}, // or a fault's connections pass for a leak
 		edit{"rigd/internal/work/job.go", `now\.Add\(-time\.Hour\)`, "now.Add(-jobAge)"})
 }
 

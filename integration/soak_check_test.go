@@ -235,7 +235,7 @@ func (s *soak) checkReplicas() {
 }
 
 // checkLevels compares the last quarter of the soak with the one before. A leak raises the floor of a level,
-// while a fault only adds to it for a time. Connections to rqlite come in bursts and stay for a minute, so that
+// while a fault only adds to it for a time. Connections to rqlite come and go in bursts, so that
 // a quarter's floor is partly luck; the levels that count them are compared with the highest of the quarters before.
 func (s *soak) checkLevels() {
 	const ofRuns = `4 * sum by (instance) (rig_entity_state{state="running"})` // which move between hosts
