@@ -235,29 +235,24 @@ func (s *soak) checkReplicas() {
 }
 
 // checkLevels compares the last quarter of the soak with the one before. A leak raises the floor of a level,
-// while a fault only adds to it for a time. Connections to rqlite come and go in bursts, so that
-// a quarter's floor is partly luck; the levels that count them are compared with the highest of the quarters before.
+// while a fault only adds to it for a time, as with the connections that it leaves idle.
 func (s *soak) checkLevels() {
 	const ofRuns = `4 * sum by (instance) (rig_entity_state{state="running"})` // which move between hosts
 	quarter := time.Since(s.began).Round(4*time.Second) / 4
 	for _, level := range []struct {
 		name, series string
 		unit, slack  float64
-		looksBack    time.Duration
 	}{
-		{"MiB of memory", "process_resident_memory_bytes", 1 << 20, 4, quarter},
-		{"descriptors", "process_open_fds - on (instance) " + ofRuns, 1, 10, 3 * quarter},
-		{"goroutines", "go_goroutines", 1, 30, 3 * quarter},
-		{"MiB of disk", fmt.Sprint(soakDisk, " - rig_data_dir_free_bytes"), 1 << 20, 4, quarter},
-		{"MiB in the store", "rig_store_size_bytes - rig_store_free_bytes", 1 << 20, 0.25, quarter},
+		{"MiB of memory", "process_resident_memory_bytes", 1 << 20, 4},
+		{"descriptors", "process_open_fds - on (instance) " + ofRuns, 1, 10},
+		{"goroutines", "go_goroutines", 1, 30},
+		{"MiB of disk", fmt.Sprint(soakDisk, " - rig_data_dir_free_bytes"), 1 << 20, 4},
+		{"MiB in the store", "rig_store_size_bytes - rig_store_free_bytes", 1 << 20, 0.25},
 	} {
 		floor := func(offset time.Duration) float64 {
 			return s.gauges.value(fmt.Sprintf("max(quantile_over_time(0.1, (%s)[%.0fs:1s] offset %.0fs))", level.series, quarter.Seconds(), offset.Seconds()+1)) / level.unit
 		}
-		before, after := 0.0, floor(0)
-		for offset := quarter; offset <= level.looksBack; offset += quarter {
-			before = max(before, floor(offset))
-		}
+		before, after := floor(quarter), floor(0)
 		if s.t.Logf("%.1f and then %.1f %s", before, after, level.name); !(after <= before*1.1+level.slack) {
 			s.t.Errorf("GROWING: the %s have not levelled off", level.name)
 		}
