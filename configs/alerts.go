@@ -3,7 +3,6 @@ package configs
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/rig/rig/internal/calendar"
 	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/weburl"
 )
 
 const (
@@ -85,10 +85,11 @@ func (n Notices) Files() (files []Path) {
 
 // CheckURL returns what is wrong with a URL that Rig is to call. It never shows it, since it may be a secret.
 func CheckURL(text string) error {
-	if u, err := url.Parse(text); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(text, " \t") {
-		return errors.New("this is not an HTTP URL; write it as in https://example.org/hook")
+	_, err := weburl.Parse(text, "https://example.org/hook")
+	if err == nil && strings.Contains(text, " ") {
+		return errors.New("this is not an HTTP URL, since it holds a space; write that as %20")
 	}
-	return nil
+	return err
 }
 
 // Chat returns the id of the receiver's Telegram chat.

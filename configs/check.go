@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net"
 	"net/netip"
-	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 	"github.com/rig/rig/internal/grant"
 	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/textfile"
+	"github.com/rig/rig/internal/weburl"
 )
 
 func checkHost(s *section, c *Config) {
@@ -154,9 +154,8 @@ func checkProbe(s *section, key string, e Entity, p Probe) {
 	kinds := 0
 	if p.HTTP != "" {
 		kinds++
-		if u, err := url.Parse(p.HTTP); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			s.fail(key+".http", "this is not an HTTP URL; write it as in http://127.0.0.1:8080/health")
-		}
+		_, err := weburl.Parse(p.HTTP, "http://127.0.0.1:8080/health")
+		s.check(key+".http", err)
 	}
 	if p.TCP != "" {
 		kinds++

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/weburl"
 )
 
 // DefaultLease is the term of a movable entity's lease when nothing sets it.
@@ -74,16 +75,13 @@ func checkStore(s *section, r *Rqlite) {
 	}
 	for i, text := range r.URLs {
 		// The URL is never shown, since it may hold a password.
-		switch u, err := url.Parse(text); {
-		case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-			s.fail(item("store.rqlite.urls", i), "this is not an HTTP URL; write it as in http://127.0.0.1:4001")
+		switch u, err := weburl.Parse(text, "http://127.0.0.1:4001"); {
+		case err != nil:
+			s.check(item("store.rqlite.urls", i), err)
 		case u.Path != "" && u.Path != "/" || u.RawQuery != "" || u.Fragment != "":
 			s.fail(item("store.rqlite.urls", i), "only the scheme, host and port are used; remove the rest")
 		case u.User != nil && r.User != "":
 			s.fail(item("store.rqlite.urls", i), "store.rqlite.user gives a login too; remove this one")
-		case u.Port() != "":
-			_, err := splitAddress(u.Host)
-			s.check(item("store.rqlite.urls", i), err)
 		}
 	}
 	if (r.User == "") != (r.PasswordFile == "") {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/rig/rig/internal/weburl"
 )
 
 const maxModels = 8
@@ -94,11 +96,11 @@ func checkModels(s *section, key string, all Models) {
 	for i, m := range all {
 		at := s.itemOrWhole(key, i)
 		// The URL is never shown, since it may hold a password.
-		switch u, err := url.Parse(m.URL); {
+		switch u, err := weburl.Parse(m.URL, "http://127.0.0.1:11434/v1"); {
 		case m.URL == "":
 			s.fail(at, `there is no url; write it as in {url: "http://127.0.0.1:11434/v1", name: qwen3}`)
-		case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-			s.fail(at+".url", "this is not an HTTP URL; write it as in http://127.0.0.1:11434/v1")
+		case err != nil:
+			s.check(at+".url", err)
 		case u.User != nil || u.RawQuery != "":
 			s.fail(at+".url", "a login or a query does not belong in the URL; put the key in a file, and name that in key_file")
 		}

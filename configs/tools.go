@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rig/rig/internal/ident"
+	"github.com/rig/rig/internal/weburl"
 )
 
 const maxTools = 64 // of each kind
@@ -176,10 +176,10 @@ func checkHTTPTool(s *section, key string, tool HTTPTool, taken []string) {
 	if checkPlainName(s, key+".name", tool.Name, taken); strings.HasPrefix(tool.Name, WorkflowTool) {
 		s.fail(key+".name", "names that start with %s are those of workflows; choose another", WorkflowTool)
 	}
-	if u, err := url.Parse(tool.URL); (tool.URL == "") == (len(tool.Command) == 0) {
+	if _, err := weburl.Parse(tool.URL, "http://127.0.0.1:8080"); (tool.URL == "") == (len(tool.Command) == 0) {
 		s.fail(key, "an HTTP tool has either a command or a url")
-	} else if tool.URL != "" && (err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https") {
-		s.fail(key+".url", "this is not an HTTP URL; write it as in http://127.0.0.1:8080")
+	} else if tool.URL != "" {
+		s.check(key+".url", err)
 	}
 	schema, _ := ParseSchema([]byte(tool.Schema))
 	switch err := checkSchema(tool.Schema); {

@@ -13,7 +13,6 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/rig/rig/internal/term"
 	"github.com/rig/rig/internal/textfile"
+	"github.com/rig/rig/internal/weburl"
 )
 
 // DefaultURL is Telegram's own server.
@@ -67,8 +67,10 @@ func Open(server, tokenFile string) (*Bot, error) {
 
 // CheckURL refuses a server to which the token would travel in the clear.
 func CheckURL(server string) error {
-	u, err := url.Parse(server)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(server, "?#") {
+	u, err := weburl.Parse(server, DefaultURL)
+	if err != nil {
+		return err
+	} else if u.User != nil || strings.ContainsAny(server, "?#") {
 		return errors.New("it is not of the form " + DefaultURL)
 	}
 	if address, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && !address.IsLoopback() && u.Hostname() != "localhost" {

@@ -10,13 +10,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
 
 	"github.com/rig/rig/internal/textfile"
+	"github.com/rig/rig/internal/weburl"
 )
 
 // Limits on a call. Going over one is an error.
@@ -84,9 +84,9 @@ func (c cutShort) Unwrap() error { return c.error }
 func MayBeBilled(err error) bool { return errors.As(err, new(cutShort)) }
 
 func checkURL(address string) error {
-	switch u, err := url.Parse(address); {
-	case err != nil, u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
-		return errors.New("the URL is not of the form http://127.0.0.1:11434/v1")
+	switch u, err := weburl.Parse(address, "http://127.0.0.1:11434/v1"); {
+	case err != nil:
+		return err
 	case u.User != nil, u.RawQuery != "":
 		return errors.New("the URL holds a user, a password or a query; remove it, and put a key in a key file")
 	}

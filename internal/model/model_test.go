@@ -197,7 +197,7 @@ func TestConnectionFailures(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	for address, cause := range map[string]string{
-		closed.URL: "connection refused", secure.URL: "certificate", garbled: "speak HTTP", "::" + private: "not of the form",
+		closed.URL: "connection refused", secure.URL: "certificate", garbled: "speak HTTP", "::" + private: "not an HTTP URL",
 		strings.Replace(replying(t, "").URL, "http", "https", 1): "speak TLS",
 		strings.Replace(garbled, "//", "//bo:"+private+"@", 1):   "password",
 	} {
