@@ -216,3 +216,13 @@ entities:
 	h.write("work/go", "")
 	h.awaitOutput("boxed", "sees: .")
 }
+
+func TestCheckWarnsOfABackupDirectoryThatCannotBeMade(t *testing.T) {
+	for dir, warns := range map[string]bool{"file": true, "file/below": true, "missing/too": false} {
+		h := newHost(t, "backup: {every: 1h, dir: "+dir+"}")
+		h.write("file", "")
+		if out := h.run("rigd", "--check"); out.status != 0 || strings.Contains(out.err, "not a directory") != warns {
+			t.Errorf("%s gives %+v", dir, out)
+		}
+	}
+}

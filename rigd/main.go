@@ -155,7 +155,7 @@ func run(settings *viper.Viper, signals <-chan os.Signal) error {
 	return daemon.Run(context.Background(), config, daemon.Options{Load: load, Log: log, Signals: signals})
 }
 
-// check warns of what would keep an entity from starting now. That is no fault
+// check warns of what would keep an entity from starting or a backup from being made now. That is no fault
 // of the file: a missing program or secret may be there by the time it is needed.
 func check(path string, config *configs.Config) error {
 	if err := daemon.Check(config); err != nil {
@@ -165,6 +165,11 @@ func check(path string, config *configs.Config) error {
 	for _, spec := range config.Entities {
 		if err := entities.Check(spec, os.Environ(), private); err != nil {
 			fmt.Fprintf(os.Stderr, "warning: %s could not start now: %s\n", spec.Name, term.Line(err.Error()))
+		}
+	}
+	if config.Backup != nil {
+		if _, err := os.Stat(string(config.Backup.Dir) + "/"); err != nil && !errors.Is(err, os.ErrNotExist) { // a missing one is made
+			fmt.Fprintf(os.Stderr, "warning: no backup could be made now: backup.dir: %s\n", term.Line(err.Error()))
 		}
 	}
 	for _, doubt := range config.Doubts() {
