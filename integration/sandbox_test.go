@@ -227,6 +227,7 @@ func TestACLIThatIsNotInItsSandboxUsesNoAttempt(t *testing.T) {
 	h.ctl("send", "cleo", "work")
 	h.outcomes("cleo", "not_started")
 	contains(t, h.awaitState("cleo", "cooling").Reason, "rig-keeper is not in the sandbox")
+	contains(t, h.ctl("jobs"), h.jobs("cleo", 1)[0].Reason) // with its remedy
 
 	check(t, h.rig.Exec(t.Context(), "cleo", client.Exec{Command: []string{"printenv", "TERM"}, Terminal: "vt100"}, func(e client.Execution) error {
 		out, err := (&exec.Cmd{Path: e.Path, Args: e.Args, Env: e.Env}).Output()

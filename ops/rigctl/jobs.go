@@ -39,7 +39,7 @@ func (a *app) listJobs(q *client.CostQuery) action {
 			return slices.Concat([]string{
 				j.Run, j.Entity, ago(j.StartedAt), took, choose(j.Task == "", counted(j.Messages, "message", "messages"), "task "+j.Task),
 				cmp.Or(j.Outcome, "under way"), dollars(j.CostUSD),
-			}, tokenCells(j.Tokens, 0), []string{preview(j.Reason)})
+			}, tokenCells(j.Tokens, 0), []string{oneLine(j.Reason)})
 		})
 		a.more(page.NextCursor)
 	})
@@ -125,7 +125,7 @@ func (a *app) accounts() *cobra.Command {
 						next = when(*c.RetryAt)
 					}
 				}
-				return []string{c.Name, cmp.Or(c.Held, "open"), runs, preview(strings.Join(c.Entities, " ")), preview(strings.Join(c.Waiting, " ")), next, preview(c.Reason)}
+				return []string{c.Name, cmp.Or(c.Held, "open"), runs, preview(strings.Join(c.Entities, " ")), preview(strings.Join(c.Waiting, " ")), next, oneLine(c.Reason)}
 			})
 		})
 	accounts.AddCommand(a.command("resume ACCOUNT", "Let a held account try again at once, as after a login", cobra.ExactArgs(1),

@@ -114,9 +114,10 @@ func (a *app) stale(f client.Freshness) {
 	}
 }
 
-func preview(body string) string {
-	return text.Snip(term.Line(strings.Join(strings.Fields(body), " ")), previewWidth, "…")
-}
+func preview(body string) string { return text.Snip(oneLine(body), previewWidth, "…") }
+
+// oneLine is for a reason, which is not cut, since its remedy comes last.
+func oneLine(body string) string { return term.Line(strings.Join(strings.Fields(body), " ")) }
 
 func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
 
