@@ -25,8 +25,12 @@ import (
 	"github.com/rig/rig/internal/store"
 )
 
-// maxTokens bounds the tokens that are usable at one time.
-const maxTokens = 10_000
+const (
+	// maxTokens bounds the tokens that are usable at one time.
+	maxTokens = 10_000
+	// endedAge is how long a token that was revoked or has expired is still listed, and its holder told so.
+	endedAge = 30 * 24 * time.Hour
+)
 
 // Schema returns the tables, which both stores have.
 func Schema() store.Schema {
@@ -187,6 +191,23 @@ func (t *Tokens) Revoke(ctx context.Context, id string) (Token, error) {
 	}
 	t.cache(token)
 	return token, nil
+}
+
+// Prune drops the shared tokens that ended long ago, since every host reads all of them at each change.
+func (t *Tokens) Prune(ctx context.Context, now time.Time) error {
+	before := now.Add(-endedAge)
+	if !slices.ContainsFunc(t.List(), func(k Token) bool { return !k.Local && k.endedBefore(before) }) {
+		return nil
+	}
+	err := t.shared.Commit(ctx, store.SQL(`DELETE FROM tokens WHERE revoked_at < ? OR expires_at < ?`, before, before), store.Increment(Version))
+	if err != nil {
+		return err
+	}
+	return t.Refresh(ctx, t.shared)
+}
+
+func (t Token) endedBefore(when time.Time) bool {
+	return !t.RevokedAt.IsZero() && t.RevokedAt.Before(when) || !t.ExpiresAt.IsZero() && t.ExpiresAt.Before(when)
 }
 
 func (t *Tokens) cache(token Token) {

@@ -67,7 +67,7 @@ func (d *daemon) prune(ctx context.Context, now time.Time) error {
 		passedOn, err = d.bridged(ctx, d.shared)
 	}
 	return errors.Join(append(errs, err, d.loom.Prune(ctx), d.agora.Prune(ctx), d.work.Prune(ctx, now), ledger.Prune(ctx, d.shared, now),
-		journal.Prune(ctx, d.shared, now, passedOn), d.shared.PruneOperations(ctx, now))...)
+		d.tokens.Prune(ctx, now), journal.Prune(ctx, d.shared, now, passedOn), d.shared.PruneOperations(ctx, now))...)
 }
 
 func (d *daemon) bridged(ctx context.Context, source *store.Store) (int64, error) {
