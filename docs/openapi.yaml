@@ -1180,10 +1180,10 @@ components:
     Halt:
       additionalProperties: false
       properties:
+        actor:
+          type: string
         at:
           format: date-time
-          type: string
-        by:
           type: string
         entity:
           description: "Default: the whole fleet."
@@ -1191,7 +1191,7 @@ components:
         reason:
           type: string
       required:
-        - by
+        - actor
         - at
       type: object
     HaltOrder:
@@ -3283,7 +3283,7 @@ components:
     Silence:
       additionalProperties: false
       properties:
-        by:
+        actor:
           type: string
         entity:
           type: string
@@ -3305,7 +3305,7 @@ components:
           type: string
       required:
         - id
-        - by
+        - actor
         - until
         - for
       type: object
@@ -3896,7 +3896,7 @@ components:
         created_at:
           format: date-time
           type: string
-        created_by:
+        creator:
           type: string
         expires_at:
           format: date-time
@@ -3938,7 +3938,7 @@ components:
         - name
         - role
         - grants
-        - created_by
+        - creator
         - created_at
         - expires_at
         - revoked_at

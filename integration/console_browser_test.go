@@ -41,7 +41,7 @@ entities:
 	b.sees("acknowledged by on-call")
 	b.press("Silence")
 	b.press("Silence")
-	b.sees("Silenced: ")
+	b.sees("Silenced: ", "by on-call")
 	b.press("End silence")
 	eventually(t, "the silence has ended", func() bool { return len(got(h.rig.Alerts(ctx)).must(t).Silences) == 0 })
 
@@ -164,6 +164,7 @@ entities:
 			t.Errorf("in %s, a screen reader cannot name %s", view, nameless)
 		}
 	}
+	b.visit("fleet", "is halted", "by owner")
 	b.visit("approvals", `supp\u{200b}lier`)
 	b.saveTo(h.dir)
 	b.value(`document.querySelector('button.file').click()`)

@@ -52,7 +52,7 @@ func (b *Book) Silence(s client.NewSilence, by string, now time.Time) (client.Si
 	} else if len(b.InForce(now)) >= maxSilences {
 		return client.Silence{}, fault.Conflict.Errorf("there are %d silences, which is the limit; end some, or use a pattern", maxSilences)
 	}
-	silence := client.Silence{NewSilence: s, ID: ident.New(), By: by, Until: now.Add(time.Duration(s.For)).UTC().Truncate(time.Millisecond)}
+	silence := client.Silence{NewSilence: s, ID: ident.New(), Actor: by, Until: now.Add(time.Duration(s.For)).UTC().Truncate(time.Millisecond)}
 	b.keep(silence)
 	return silence, nil
 }

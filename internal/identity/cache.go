@@ -21,7 +21,7 @@ func readTokens(ctx context.Context, s *store.Store) ([]stored, error) {
 	return store.Select(ctx, s, store.Current,
 		store.SQL(`SELECT id, hash, name, role, created_by, created_at, expires_at, revoked_at FROM tokens ORDER BY id`),
 		func(k *stored) []any {
-			return []any{&k.ID, &k.Hash, &k.Name, &k.Role, &k.CreatedBy, &k.CreatedAt, &k.ExpiresAt, &k.RevokedAt}
+			return []any{&k.ID, &k.Hash, &k.Name, &k.Role, &k.Creator, &k.CreatedAt, &k.ExpiresAt, &k.RevokedAt}
 		})
 }
 

@@ -47,7 +47,7 @@ type Token struct {
 	ID        string
 	Name      string // of the person or entity
 	Role      grant.Role
-	CreatedBy string
+	Creator   string
 	CreatedAt time.Time
 	ExpiresAt time.Time // zero: never
 	RevokedAt time.Time // zero: not revoked
@@ -220,7 +220,7 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 func newToken(ctx context.Context, name string, role grant.Role, life time.Duration) (Token, string) {
 	secret, hash := NewSecret()
-	token := Token{ID: ident.New(), Name: name, Role: role, CreatedBy: journal.OriginOf(ctx).Actor, CreatedAt: now(), hash: hash}
+	token := Token{ID: ident.New(), Name: name, Role: role, Creator: journal.OriginOf(ctx).Actor, CreatedAt: now(), hash: hash}
 	if life > 0 {
 		token.ExpiresAt = token.CreatedAt.Add(life)
 	}
@@ -230,7 +230,7 @@ func newToken(ctx context.Context, name string, role grant.Role, life time.Durat
 func (t Token) insert(ctx context.Context) []store.Statement {
 	return []store.Statement{
 		store.SQL(`INSERT INTO tokens (id, hash, name, role, created_by, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			t.ID, t.hash, t.Name, t.Role, t.CreatedBy, t.CreatedAt, t.ExpiresAt),
+			t.ID, t.hash, t.Name, t.Role, t.Creator, t.CreatedAt, t.ExpiresAt),
 		t.event(ctx, event.TokenCreated),
 	}
 }

@@ -100,7 +100,7 @@ func (a *app) listAlerts(ctx context.Context, book alertBook, _ []string) error 
 			return []string{one.ID, one.Kind, ago(one.Since), state, one.Summary}
 		})
 		for _, s := range list.Silences {
-			a.say("Silence %s: %s until %s, by %s%s", s.ID, silenced(s), clock(s.Until), s.By, choose(s.Reason == "", "", " ("+s.Reason+")"))
+			a.say("Silence %s: %s until %s, by %s%s", s.ID, silenced(s), clock(s.Until), s.Actor, choose(s.Reason == "", "", " ("+s.Reason+")"))
 		}
 		for _, r := range list.Receivers {
 			if r.Failure != "" {

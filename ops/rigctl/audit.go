@@ -14,7 +14,7 @@ func (a *app) audit() *cobra.Command {
 	var head string
 	verify := a.waitingCommand("verify", "Follow the ledger's chain, and name each entry that was edited or is missing", cobra.NoArgs,
 		func(ctx context.Context, rig *client.Client, _ []string) error {
-			audit, err := rig.Verify(ctx, head)
+			audit, err := rig.Audit(ctx, head)
 			if err != nil {
 				return err
 			}

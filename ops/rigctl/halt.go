@@ -41,7 +41,7 @@ func (a *app) halts() *cobra.Command {
 
 func (a *app) printHalts(h client.Halts) {
 	table(a, h.Halts, "Nothing is halted.", "HALTED,BY,SINCE,REASON", func(o client.Halt) []string {
-		return []string{cmp.Or(o.Entity, "the whole fleet"), o.By, clock(o.At), o.Reason}
+		return []string{cmp.Or(o.Entity, "the whole fleet"), o.Actor, clock(o.At), o.Reason}
 	})
 	for _, silence := range h.Silent {
 		a.say("Not reached, and will obey when it returns: %s", silence)

@@ -35,7 +35,7 @@ func (a *app) listTokens(use string) *cobra.Command {
 		}
 		return a.show(list, func() {
 			table(a, list.Tokens, "No tokens.", "ID,NAME,ROLE,CREATED,BY,STATE", func(t client.Token) []string {
-				return []string{t.ID, t.Name, t.Role, clock(t.CreatedAt), t.CreatedBy, tokenState(t)}
+				return []string{t.ID, t.Name, t.Role, clock(t.CreatedAt), t.Creator, tokenState(t)}
 			})
 		})
 	})

@@ -56,7 +56,7 @@ type NewSilence struct {
 type Silence struct {
 	NewSilence
 	ID    string    `json:"id"`
-	By    string    `json:"by"`
+	Actor string    `json:"actor"`
 	Until time.Time `json:"until"`
 }
 

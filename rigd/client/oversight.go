@@ -70,8 +70,8 @@ func (c *Client) Ledger(ctx context.Context, entity string, newest bool, page Pa
 	return call[Ledger](ctx, c, get(page.query().with("entity", entity).newest(newest), "audit"))
 }
 
-// Verify follows the ledger's chain. head is that of an earlier verification, which the chain must still pass through, or empty.
-func (c *Client) Verify(ctx context.Context, head string) (Audit, error) {
+// Audit follows the ledger's chain. head is that of an earlier verification, which the chain must still pass through, or empty.
+func (c *Client) Audit(ctx context.Context, head string) (Audit, error) {
 	return call[Audit](ctx, c, get(query{}.with("head", head), "audit", "verify"))
 }
 
@@ -84,8 +84,8 @@ type HaltOrder struct {
 // Halt is an order that is in force.
 type Halt struct {
 	HaltOrder
-	By string    `json:"by"`
-	At time.Time `json:"at"`
+	Actor string    `json:"actor"`
+	At    time.Time `json:"at"`
 }
 
 // Halts are the orders in force.

@@ -21,7 +21,7 @@ type Token struct {
 	Role      string     `json:"role" enum:"owner,operator,watcher,entity"`
 	Grants    []string   `json:"grants" doc:"What it allows now."`
 	Local     bool       `json:"local,omitempty" doc:"It is the one in the host's owner.token; revoking it writes a new one there."`
-	CreatedBy string     `json:"created_by"`
+	Creator   string     `json:"creator"`
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt *time.Time `json:"expires_at"`
 	RevokedAt *time.Time `json:"revoked_at"`

@@ -33,7 +33,7 @@ func (a *API) halts() client.Halts {
 	for _, target := range slices.Sorted(maps.Keys(orders)) {
 		if o := orders[target]; o.Halted {
 			out.Halts = append(out.Halts, client.Halt{
-				HaltOrder: client.HaltOrder{Entity: strings.TrimPrefix(target, grant.Everything), Reason: o.Reason}, By: o.Actor, At: time.UnixMilli(o.Stamp).UTC(),
+				HaltOrder: client.HaltOrder{Entity: strings.TrimPrefix(target, grant.Everything), Reason: o.Reason}, Actor: o.Actor, At: time.UnixMilli(o.Stamp).UTC(),
 			})
 		}
 	}

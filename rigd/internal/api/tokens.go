@@ -71,6 +71,6 @@ func (a *API) wireToken(t identity.Token) client.Token {
 	}
 	return client.Token{
 		ID: t.ID, Name: t.Name, Role: string(t.Role), Grants: convert(holder.Grants, grant.Grant.String), Local: t.Local,
-		CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt, ExpiresAt: known(t.ExpiresAt), RevokedAt: known(t.RevokedAt),
+		Creator: t.Creator, CreatedAt: t.CreatedAt, ExpiresAt: known(t.ExpiresAt), RevokedAt: known(t.RevokedAt),
 	}
 }

@@ -74,7 +74,7 @@ func describeCapability(c client.Capability) string {
 }
 
 func describeHalt(h client.Halt) string {
-	return phrase(": ", cmp.Or(h.Entity, "The fleet")+" is halted by "+h.By, h.Reason)
+	return phrase(": ", cmp.Or(h.Entity, "The fleet")+" is halted by "+h.Actor, h.Reason)
 }
 
 func describeAlert(a client.Alert) string {
@@ -89,7 +89,7 @@ func describeAlert(a client.Alert) string {
 }
 
 func describeSilence(s client.Silence) string {
-	return fmt.Sprintf("Silence %s, by %s until %s: %s", s.ID, s.By, clock(s.Until), cmp.Or(phrase(" ", s.Kind, s.Host, s.Entity, s.Subject), everything))
+	return fmt.Sprintf("Silence %s, by %s until %s: %s", s.ID, s.Actor, clock(s.Until), cmp.Or(phrase(" ", s.Kind, s.Host, s.Entity, s.Subject), everything))
 }
 
 // status shows all of one entity. Of the fleet it shows the counts, and what is not well.

@@ -31,7 +31,7 @@ const alertRow = alert => h('li.row', {key: alert.id},
 
 const silenceRow = s => h('li.row', {key: s.id},
   h('div', h('p.prose', `Silenced: ${[s.kind && words(s.kind), s.host, s.entity, s.subject].filter(Boolean).join(', ') || 'everything'}`),
-    byline(`by ${s.by}`, `ends ${within(s.until)}`, s.reason)),
+    byline(`by ${s.actor}`, `ends ${within(s.until)}`, s.reason)),
   may('alerts') && buttons(doing('End silence', () => remove(path`silences/${s.id}`))));
 
 /** Returns the card, or nothing if it is known that there is nothing to say. */

@@ -93,8 +93,8 @@ const haltButton = () => asking('Halt', () => ({
 function holdsCard({halts = []}, {accounts = []}) {
   const held = accounts.filter(account => account.held);
   return halts.length + held.length > 0 && card('Held', h('ul.list',
-    halts.map(({entity, reason, by, at}) => h('li.row', {key: `halt ${entity}`},
-      h('div', h('p.prose', entity ? entityLink(entity) : 'The whole fleet', ' is halted'), byline(`by ${by}`, when(at), reason)),
+    halts.map(({entity, reason, actor, at}) => h('li.row', {key: `halt ${entity}`},
+      h('div', h('p.prose', entity ? entityLink(entity) : 'The whole fleet', ' is halted'), byline(`by ${actor}`, when(at), reason)),
       may('halt') && buttons(asking('Resume', () => ({title: `Resume ${entity ?? 'the whole fleet'}?`, run: () => post('resume', {entity})}))))),
     held.map(({name, held, reason, since}) => h('li.row', {key: `account ${name}`},
       h('div', h('p.prose', `The account ${name} is held`), byline(badge(held), when(since), reason)),
