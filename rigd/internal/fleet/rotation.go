@@ -33,16 +33,40 @@ func (f *Fleet) Rotate(ctx context.Context) error {
 		return fault.Conflict.Errorf("cannot rotate the secret until every host answers, or is removed: %w", err)
 	}
 	secret := mesh.NewSecret()
-	if err := errors.Join(f.Want(secret), f.eachOther(func(h Host) error {
-		_, err := post[struct{}](ctx, f.Mesh.Client(), h.Address, "/secret", secret)
+	if err := f.Want(secret); err != nil {
 		return err
-	})); err != nil {
-		return fault.Conflict.Errorf("not every host got the new secret, so the old one stays in use; rotate again: %w", err)
 	}
-	done := mesh.RingOf(secret).Marks()
-	return f.outlast(ctx, func(v *View) bool {
-		return !slices.ContainsFunc(v.Hosts, func(h Host) bool { return !reflect.DeepEqual(h.Marks, done) })
-	})
+	return f.spread(ctx, secret)
+}
+
+// spread gives a secret to every other host, also to one that joins meanwhile, and waits until none knows another.
+func (f *Fleet) spread(ctx context.Context, secret mesh.Secret) error {
+	done, told := mesh.RingOf(secret).Marks(), map[string]bool{f.id: true}
+	untold := func(h Host) bool { return !told[h.ID] }
+	behind := func(h Host) bool { return !reflect.DeepEqual(h.Marks, done) }
+	replaced := func() bool { return f.Membership.Get().Ring.Wants != secret }
+	for {
+		hosts := f.View().Hosts
+		if !slices.ContainsFunc(hosts, behind) {
+			return nil
+		} else if replaced() {
+			return fault.Conflict.Errorf(`a later rotation has taken the place of this one; "rigctl fleet" shows whether that is done`)
+		}
+		for _, h := range hosts {
+			if !untold(h) {
+				continue
+			}
+			if _, err := post[struct{}](ctx, f.Mesh.Client(), h.Address, "/secret", secret); err != nil {
+				return fault.Conflict.Errorf("host %s may not have got the new secret, and the old one stays good until it has; rotate again: %w", h.Name, err)
+			}
+			told[h.ID] = true
+		}
+		if err := f.outlast(ctx, func(v *View) bool {
+			return replaced() || slices.ContainsFunc(v.Hosts, untold) || !slices.ContainsFunc(v.Hosts, behind)
+		}); err != nil {
+			return err
+		}
+	}
 }
 
 // Rotating names the hosts that a rotation of the secret waits for, if one is under way.
