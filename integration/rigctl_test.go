@@ -72,6 +72,7 @@ func TestRigctlExplainsWhatWentWrong(t *testing.T) {
 		{"status", "RIG_TOKEN=rig_wrong", 1, "not known here"},
 		{"status", "RIG_TOKEN=x RIG_URL=http://" + h.ip + ":1", 1, "cannot reach rigd"},
 		{"status", "RIG_TOKEN=x RIG_URL=" + h.ip + ":27420", 1, "not a daemon's URL"},
+		{"status", "RIG_TOKEN=x RIG_URL=http://" + h.ip + ":274200", 1, "is not a port"},
 		{"send scout hello --wait --timeout 300ms", "", 1, ""},
 	} {
 		command := h.command("rigctl", strings.Fields(c.command)...)

@@ -29,6 +29,7 @@ import (
 	"time"
 
 	"github.com/rig/rig/internal/sock"
+	"github.com/rig/rig/internal/weburl"
 )
 
 // DefaultPatience is how long a call is retried unless [Client.Patience] is changed.
@@ -73,9 +74,9 @@ func New(address, token string) (*Client, error) {
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return sock.Dial(ctx, path) }
 		return c, nil
 	}
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, fmt.Errorf("%q is not a daemon's URL; write it as in http://127.0.0.1:7420", address)
+	u, err := weburl.Parse(address, "http://127.0.0.1:7420")
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a daemon's URL: %w", address, err)
 	}
 	if ip, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && u.Hostname() != "localhost" && !ip.IsLoopback() {
 		return nil, fmt.Errorf("%s is not on loopback, so the token would cross the network in the clear; use https", u.Host)
