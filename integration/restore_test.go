@@ -84,6 +84,7 @@ entities:
 	}
 	got(h.rig.SettleEffect(ctx, effect.ID, client.EffectOutcome{State: "done"})).must(t)
 	contains(t, h.ctl("audit", "verify", "--head", r.Backup.LedgerHead), "The ledger is whole")
+	h.fails("rigctl audit verify --head "+r.Backup.LedgerHead[:60], "is not a head")
 	eventually(t, "each event is on the board once", func() bool { return len(posts()) == len(h.events("message.sent", ""))+1 })
 }
 

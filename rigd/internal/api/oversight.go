@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rig/rig/agora"
@@ -42,10 +45,16 @@ func (a *API) routeOversight() {
 	handle(a, operation("GET /v1/audit/verify", "verify", "Follow the ledger's chain, and name each entry that was edited or is missing"), needing(grant.Audit, a.verify))
 }
 
+// headForm keeps a head that was cut short from passing for a sign of tampering.
+var headForm = regexp.MustCompile(`^([1-9][0-9]{0,14}):([0-9a-f]{64})$`)
+
 func (a *API) verify(ctx context.Context, in *verifyInput) (client.Audit, error) {
 	var witness ledger.Mark
-	if _, err := fmt.Sscanf(in.Head, "%15d:%s", &witness.Seq, &witness.Hash); in.Head != "" && in.Head != "0:" && (err != nil || witness.Seq < 1) {
-		return client.Audit{}, fault.Invalid.Errorf("%.100q is not a head; pass SEQ:HASH as an earlier verification gave it", in.Head)
+	if parts := headForm.FindStringSubmatch(strings.ToLower(strings.TrimSpace(in.Head))); parts != nil {
+		witness.Seq, _ = strconv.ParseInt(parts[1], 10, 64) // the form bounds it
+		witness.Hash = parts[2]
+	} else if in.Head != "" && in.Head != "0:" {
+		return client.Audit{}, fault.Invalid.Errorf("%.100q is not a head; pass all of SEQ:HASH as an earlier verification gave it", in.Head)
 	}
 	v, err := ledger.Verify(ctx, a.Fleet.Shared, witness, time.Now())
 	if err == nil && in.Head != "" && witness.Seq < v.Checkpoint.Seq {
