@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -126,5 +127,20 @@ func TestAWebhookThatHangsUpIsSaidTo(t *testing.T) {
 	defer server.Close()
 	if err := call(t.Context(), http.MethodGet, server.URL, "", nil); err == nil || !strings.Contains(err.Error(), "closed the connection") {
 		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestAWebhooksAnswerIsNotQuoted(t *testing.T) {
+	for _, answer := range []string{"%s\r\n", "HTTP/1.1 200 OK\r\n%s\r\n\r\n", "HTTP/1.1 302 Found\r\nLocation: :%s\r\n\r\n"} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_, _ = fmt.Fprintf(conn, answer, r.URL)
+				_ = conn.Close()
+			}
+		}))
+		if err := call(t.Context(), http.MethodGet, server.URL+"/hush", "", nil); err == nil || strings.Contains(err.Error(), "hush") {
+			t.Errorf("for %q the error is %v", answer, err)
+		}
+		server.Close()
 	}
 }

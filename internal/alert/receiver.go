@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rig/rig/configs"
@@ -101,7 +103,9 @@ func readURL(given string, file configs.Path) (string, error) {
 
 // call follows no redirect, which would turn a POST into a GET that succeeds and tells nobody.
 func call(ctx context.Context, method, address, contentType string, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	var answered atomic.Bool
+	trace := &httptrace.ClientTrace{GotFirstResponseByte: func() { answered.Store(true) }}
+	request, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), method, address, bytes.NewReader(body))
 	if err != nil {
 		return errors.New("the URL is malformed")
 	}
@@ -114,6 +118,8 @@ func call(ctx context.Context, method, address, contentType string, body []byte)
 	}).Do(request)
 	if errors.Is(err, io.EOF) {
 		return errors.New("it closed the connection without an answer")
+	} else if err != nil && answered.Load() && ctx.Err() == nil { // err would quote the answer, which may echo the URL
+		return errors.New("its answer is not valid HTTP")
 	} else if failure, ok := errors.AsType[*url.Error](err); ok {
 		return failure.Err
 	} else if err != nil {
