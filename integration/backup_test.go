@@ -218,10 +218,11 @@ entities:
 }
 
 func TestCheckWarnsOfABackupDirectoryThatCannotBeMade(t *testing.T) {
-	for dir, warns := range map[string]bool{"file": true, "file/below": true, "missing/too": false} {
+	for dir, warns := range map[string]bool{"file": true, "file/below": true, "dangling/below": true, "missing/too": false} {
 		h := newHost(t, "backup: {every: 1h, dir: "+dir+"}")
 		h.write("file", "")
-		if out := h.run("rigd", "--check"); out.status != 0 || strings.Contains(out.err, "not a directory") != warns {
+		check(t, os.Symlink("nowhere", h.path("dangling")))
+		if out := h.run("rigd", "--check"); out.status != 0 || strings.Contains(out.err, "backup.dir: cannot write to") != warns {
 			t.Errorf("%s gives %+v", dir, out)
 		}
 	}

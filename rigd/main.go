@@ -26,6 +26,7 @@ import (
 	"github.com/rig/rig/internal/release"
 	"github.com/rig/rig/internal/term"
 	"github.com/rig/rig/rigd/internal/agentcli"
+	"github.com/rig/rig/rigd/internal/backup"
 	"github.com/rig/rig/rigd/internal/daemon"
 )
 
@@ -168,7 +169,7 @@ func check(path string, config *configs.Config) error {
 		}
 	}
 	if config.Backup != nil {
-		if _, err := os.Stat(string(config.Backup.Dir) + "/"); err != nil && !errors.Is(err, os.ErrNotExist) { // a missing one is made
+		if err := backup.CheckDir(string(config.Backup.Dir)); err != nil {
 			fmt.Fprintf(os.Stderr, "warning: no backup could be made now: backup.dir: %s\n", term.Line(err.Error()))
 		}
 	}

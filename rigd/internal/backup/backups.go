@@ -2,8 +2,11 @@ package backup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -115,4 +118,14 @@ func (b *Backups) announce(ctx context.Context, m backupfile.Manifest, path, fat
 		reason += `; its ledger is broken, as "rigctl audit verify" shows`
 	}
 	b.Recorder.Emit(journal.New(ctx, event.BackupMade, "", note{path, m.At, m.Stale, reason}))
+}
+
+// CheckDir returns why this user could neither write to a directory nor make it. It changes nothing.
+func CheckDir(dir string) error {
+	if _, err := os.Lstat(dir); errors.Is(err, os.ErrNotExist) && filepath.Dir(dir) != dir {
+		return CheckDir(filepath.Dir(dir))
+	} else if err := unix.Access(dir+"/", unix.W_OK|unix.X_OK); err != nil {
+		return fmt.Errorf("cannot write to %s: %w", dir, err)
+	}
+	return nil
 }
