@@ -192,6 +192,11 @@ func (s *soak) checkMoney(all notes) {
 			s.t.Errorf("ORDER: number %d is %s, and the supplier has it %d times", n, outcome, placed[n])
 		}
 	}
+	for n, times := range placed {
+		if open := slices.Contains(slices.Collect(maps.Values(s.world.open)), n); s.world.outcomes[n] == "" && (!open || times > 1) {
+			s.t.Errorf("ORDER: number %d has no outcome, and the supplier has it %d times", n, times)
+		}
+	}
 	charged := got(s.hosts[0].rig.Budgets(s.t.Context(), "buyer", client.Page{})).must(s.t).Budgets[0].Used
 	s.t.Logf("of %d orders the supplier has %d, for which %v eur were charged; %d expired", len(s.world.outcomes), len(s.world.ledger), charged, s.world.expired.Load())
 	if charged != float64(3*len(s.world.ledger)) {
