@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -39,8 +40,9 @@ func (f *Fleet) Tend(ctx context.Context) {
 		if err == nil && time.Since(prepared) > prepareEvery {
 			prepared, err = time.Now(), f.PrepareReplica()
 		}
-		if err == nil && f.Membership.Get().Replica != nil {
-			err = f.tendVoters(ctx, &voters)
+		// Even after an error: a rotation waits for the host's node, which may be out of the cluster until this has it join again.
+		if f.Membership.Get().Replica != nil {
+			err = cmp.Or(err, f.tendVoters(ctx, &voters))
 		}
 		if err == nil {
 			failure = ""
