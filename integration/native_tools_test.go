@@ -48,6 +48,16 @@ func TestToolServersStartOnDemandStopWhenIdleAndGetNoToken(t *testing.T) {
 	}
 }
 
+func TestACallAfterItsServerHasHungUpIsMadeOnceOnANewOne(t *testing.T) {
+	h := startNative(t, allowAll+`tools: {mcp: [{name: box, command: [toolbox, mcp], read: [Look-Up], write: [erase]}], `+peekAndPay+`}`)
+	each(t, h.results(
+		call("peek", `{"do": "drop"}`), call("peek", `{"n": 1}`),
+		call("pay", `{"do": "retire"}`), call("pay", `{"n": 2}`),
+		call("box_look_up", `{"do": "drop"}`), call("box_erase", `{}`),
+	), "Error", `"got"`, `"got"`, `"got"`, "Error", `"got"`)
+	h.handled(`peek {"do":"drop"}`, `peek {"n":1}`, `pay {"do":"retire"}`, `pay {"n":2}`, `Look-Up {"do":"drop"}`, `erase {}`)
+}
+
 func TestAnMCPServerCannotWidenWhatIsGranted(t *testing.T) {
 	h := startNative(t, `grants: [memory.write, actions, task.claim:ada, "tool:box_*", "tool:memory_*", "tool:gone_*"], tools: {mcp: [
 		{name: box, command: [toolbox, mcp], read: ["Look-*", "e*"], write: ["er*"]}, {name: memory, command: [toolbox, mcp], read: [write]},

@@ -4,7 +4,9 @@
 //	toolbox mcp    speaks MCP on its standard input and output
 //
 // The argument "do" of a call may be: big, for a large result; hold, to wait until the file hold is gone;
-// refuse; flaky, to be refused the first time; die; or env, for its environment.
+// refuse; flaky, to be refused the first time; die; or env, for its environment. Two more leave the
+// process alive, as one is for a moment when it dies: drop, to hang up without an answer, and retire,
+// to answer over HTTP and take no more calls.
 package main
 
 import (
@@ -13,9 +15,11 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,21 +34,27 @@ func note(words ...any) {
 	fmt.Fprintln(f, words...)
 }
 
-func execute(tool string, arguments json.RawMessage) (string, error) {
+func do(arguments json.RawMessage) string {
 	var in struct{ Do string }
 	_ = json.Unmarshal(arguments, &in)
+	return in.Do
+}
+
+func execute(tool string, arguments json.RawMessage) (string, error) {
 	before, _ := os.ReadFile("calls")
-	switch note(tool, string(arguments)); {
-	case in.Do == "big":
+	note(tool, string(arguments))
+	asked := do(arguments)
+	switch {
+	case asked == "big":
 		return strings.Repeat("0123456789", 50_000), nil
-	case in.Do == "refuse", in.Do == "flaky" && !strings.Contains(string(before), "flaky"):
+	case asked == "refuse", asked == "flaky" && !strings.Contains(string(before), "flaky"):
 		return "", errors.New("not today")
-	case in.Do == "die":
+	case asked == "die":
 		os.Exit(1)
-	case in.Do == "env":
+	case asked == "env":
 		return strings.Join(os.Environ(), " "), nil
 	}
-	for _, err := os.Stat("hold"); in.Do == "hold" && err == nil; _, err = os.Stat("hold") {
+	for _, err := os.Stat("hold"); asked == "hold" && err == nil; _, err = os.Stat("hold") {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return fmt.Sprintf(`{"got": %s}`, arguments), nil
@@ -56,6 +66,15 @@ func main() {
 		note("stop mcp")
 		return
 	}
+	serveHTTP()
+}
+
+func serveHTTP() {
+	listener, err := net.Listen("tcp", "127.0.0.1:"+os.Getenv("PORT"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	var dropping atomic.Bool
 	http.HandleFunc("GET /health", func(http.ResponseWriter, *http.Request) {})
 	http.HandleFunc("POST /shutdown", func(http.ResponseWriter, *http.Request) {
 		note("stop http")
@@ -68,13 +87,26 @@ func main() {
 		}
 		if json.NewDecoder(r.Body).Decode(&call) != nil || r.Header.Get("Authorization") != "Bearer "+os.Getenv("TOOL_TOKEN") {
 			http.Error(w, "malformed", http.StatusBadRequest)
-		} else if text, err := execute(call.Tool, call.Arguments); err != nil {
+			return
+		}
+		text, err := execute(call.Tool, call.Arguments)
+		switch do(call.Arguments) {
+		case "drop":
+			dropping.Store(true)
+		case "retire":
+			_ = listener.Close()
+		}
+		if dropping.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		if err != nil {
 			http.Error(w, err.Error(), http.StatusConflict)
 		} else {
 			fmt.Fprint(w, text)
 		}
 	})
-	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), nil))
+	_ = http.Serve(listener, nil)
+	time.Sleep(time.Hour)
 }
 
 // serveMCP says of every tool that it only reads, and that all are granted.
@@ -88,6 +120,9 @@ func serveMCP() {
 			text, err := execute(name, r.Params.Arguments)
 			if err != nil {
 				text = err.Error()
+			} else if do(r.Params.Arguments) == "drop" {
+				_ = os.Stdout.Close()
+				time.Sleep(time.Hour)
 			}
 			return &sdk.CallToolResult{IsError: err != nil, Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil
 		})

@@ -6,11 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -34,6 +38,19 @@ type mcpServer struct {
 	*server
 	spec    configs.MCPServer
 	session *sdk.ClientSession // as it was last started
+	input   *countedPipe       // likewise
+}
+
+// countedPipe shows whether any of a call was sent. The session's errors do not, since a server can answer with the same ones.
+type countedPipe struct {
+	io.WriteCloser
+	written atomic.Int64
+}
+
+func (p *countedPipe) Write(text []byte) (int, error) {
+	n, err := p.WriteCloser.Write(text)
+	p.written.Add(int64(n))
+	return n, err
 }
 
 func (b *Box) newMCPServer(spec configs.MCPServer) *mcpServer {
@@ -45,13 +62,24 @@ func (b *Box) newMCPServer(spec configs.MCPServer) *mcpServer {
 
 // connect offers the server nothing: no roots, no sampling and no questions to a person.
 func (m *mcpServer) connect(ctx context.Context, c *exec.Cmd, start func() error) (leave func(), err error) {
-	in, inErr := c.StdinPipe()
-	out, outErr := c.StdoutPipe()
-	if err := cmp.Or(inErr, outErr, start()); err != nil {
+	in, err := c.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
+	out, theirs, err := os.Pipe() // that of c.StdoutPipe closes when the server exits, with its last answer unread
+	if err != nil {
+		return nil, err
+	}
+	c.Stdout, m.input = theirs, &countedPipe{WriteCloser: in}
+	if err := cmp.Or(start(), theirs.Close()); err != nil {
+		return nil, errors.Join(err, out.Close())
+	}
+	go func(exited <-chan struct{}) {
+		<-exited
+		time.AfterFunc(stopGrace, func() { _ = out.Close() }) // a child of the server may hold it open
+	}(m.exited)
 	client := sdk.NewClient(&sdk.Implementation{Name: configs.NativeProgram, Version: release.Version()}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	if m.session, err = client.Connect(ctx, &sdk.IOTransport{Reader: out, Writer: in}, nil); err != nil {
+	if m.session, err = client.Connect(ctx, &sdk.IOTransport{Reader: out, Writer: m.input}, nil); err != nil {
 		return nil, err
 	}
 	return func() { _ = in.Close() }, nil
@@ -121,11 +149,17 @@ func (m *mcpServer) classOf(name string) configs.ToolClass {
 }
 
 func (m *mcpServer) call(ctx context.Context, name string, arguments json.RawMessage) (formula.Value, error) {
+	before := m.input.written.Load()
 	result, err := m.session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments})
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && (refusal.Code == jsonrpc.CodeInvalidParams || refusal.Code == jsonrpc.CodeMethodNotFound) {
+	switch refusal, refused := errors.AsType[*jsonrpc.Error](err); {
+	case err != nil && m.input.written.Load() == before:
+		return nil, notDone{noConnection{err}}
+	case refused && (refusal.Code == jsonrpc.CodeInvalidParams || refusal.Code == jsonrpc.CodeMethodNotFound):
 		return nil, notDone{err}
-	} else if err != nil {
+	case refused:
 		return nil, err
+	case err != nil:
+		return nil, noConnection{err}
 	}
 	var parts []string
 	for _, content := range result.Content {

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,11 @@ import (
 
 // stopGrace is how long a server has after it is asked to stop, and again after TERM.
 const stopGrace = 2 * time.Second
+
+// noConnection marks the error of a call whose connection could not be made, or broke.
+type noConnection struct{ error }
+
+func (n noConnection) Unwrap() error { return n.error }
 
 // server is a program that is started by a call, again if it has died, and stopped when it is idle.
 // It is part of the run's tree, so the keeper ends it whatever becomes of this process.
@@ -33,13 +39,26 @@ type server struct {
 	idle   *time.Timer
 }
 
-// use makes a call of the running server. One that does not answer in time is replaced.
+// use makes a call of the running server. One that has gone since the last call is replaced for this one,
+// provided that nothing of this one has reached it.
 func (s *server) use(ctx context.Context, call func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.idle != nil {
 		s.idle.Stop()
 	}
+	wasRunning := s.running()
+	err := s.attempt(ctx, call)
+	if wasRunning && ctx.Err() == nil && errors.As(err, new(noConnection)) && errors.As(err, new(notDone)) {
+		err = s.attempt(ctx, call)
+	}
+	s.idle = time.AfterFunc(s.box.job.Spec.Native.Tools.Idle.Duration(), s.stop)
+	return err
+}
+
+// attempt ends a server that does not answer in time, or hangs up. The connections of one that is dying
+// close before its exit is seen, so the next call would take it for alive. It needs s.mu.
+func (s *server) attempt(ctx context.Context, call func() error) error {
 	if !s.running() {
 		s.end()
 		if err := s.start(ctx); err != nil {
@@ -48,10 +67,9 @@ func (s *server) use(ctx context.Context, call func() error) error {
 		}
 	}
 	err := call()
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || errors.As(err, new(noConnection)) {
 		s.end()
 	}
-	s.idle = time.AfterFunc(s.box.job.Spec.Native.Tools.Idle.Duration(), s.stop)
 	return err
 }
 

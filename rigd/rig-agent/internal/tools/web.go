@@ -129,9 +129,9 @@ func exchange(ctx context.Context, hosts allowList, r request) (formula.Value, e
 		return hosts.checkURL(next.URL.String())
 	}}).Do(sent)
 	if failure, ok := errors.AsType[*url.Error](err); ok && !connected.Load() {
-		return nil, notDone{failure.Err}
+		return nil, notDone{noConnection{failure.Err}}
 	} else if err != nil {
-		return nil, cmp.Or(errors.Unwrap(err), err)
+		return nil, noConnection{cmp.Or(errors.Unwrap(err), err)}
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxRead))
@@ -140,8 +140,10 @@ func exchange(ctx context.Context, hosts allowList, r request) (formula.Value, e
 		return parsed(string(text)), nil
 	case class == 4:
 		return nil, notDone{fmt.Errorf("HTTP %d: %s", response.StatusCode, text)}
+	case err != nil:
+		return nil, noConnection{err}
 	}
-	return nil, cmp.Or(err, fmt.Errorf("HTTP %d: %s", response.StatusCode, text))
+	return nil, fmt.Errorf("HTTP %d: %s", response.StatusCode, text)
 }
 
 func (r request) describe(header http.Header) {
