@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/rig/rig/internal/model/modeltest"
+	"github.com/rig/rig/internal/proc"
 	"github.com/rig/rig/rigd/client"
 )
 
@@ -48,14 +49,39 @@ func TestToolServersStartOnDemandStopWhenIdleAndGetNoToken(t *testing.T) {
 	}
 }
 
-func TestACallAfterItsServerHasHungUpIsMadeOnceOnANewOne(t *testing.T) {
-	h := startNative(t, allowAll+`tools: {mcp: [{name: box, command: [toolbox, mcp], read: [Look-Up], write: [erase]}], `+peekAndPay+`}`)
+// crude is an MCP server that misbehaves on request, behind a shell.
+const crude = `mcp: [{name: box, command: "toolbox crude; true", read: [look], write: [erase]}]`
+
+func TestACallAfterItsServerHasGoneIsMadeOnceOnANewOne(t *testing.T) {
+	h := startNative(t, allowAll+`tools: {mcp: [{name: box, command: [toolbox, crude], read: [look], write: [erase]}], `+peekAndPay+`}`)
 	each(t, h.results(
-		call("peek", `{"do": "drop"}`), call("peek", `{"n": 1}`),
-		call("pay", `{"do": "retire"}`), call("pay", `{"n": 2}`),
-		call("box_look_up", `{"do": "drop"}`), call("box_erase", `{}`),
-	), "Error", `"got"`, `"got"`, `"got"`, "Error", `"got"`)
-	h.handled(`peek {"do":"drop"}`, `peek {"n":1}`, `pay {"do":"retire"}`, `pay {"n":2}`, `Look-Up {"do":"drop"}`, `erase {}`)
+		call("peek", `{"do": "drop"}`), call("peek", `{"n": 1}`), call("pay", `{"do": "retire"}`), call("pay", `{"n": 2}`),
+		call("box_look", `{"do": "drop"}`), call("box_erase", `{"do": "retire"}`), call("box_erase", `{}`),
+	), "Error", `"got"`, `"got"`, `"got"`, "Error", "pid", "pid")
+	h.handled(`peek {"do":"drop"}`, `peek {"n":1}`, `pay {"do":"retire"}`, `pay {"n":2}`, `look {"do":"drop"}`, `erase {"do":"retire"}`, `erase {}`)
+}
+
+func TestAnMCPCallIsSentOnceWhateverItsAnswer(t *testing.T) {
+	h := startNative(t, `tools: {`+crude+`}`)
+	results := h.results(call("box_look", `{"n": 1}`), call("box_look", `{"do": "ask"}`), call("box_look", `{"do": "busy"}`), call("box_look", `{"n": 2}`))
+	each(t, results, "pid", "asks for more input", "busy", results[0])
+	h.handled(`look {"n":1}`, `look {"do":"ask"}`, `look {"do":"busy"}`, `look {"n":2}`)
+}
+
+func TestAnMCPServerThatStopsReadingIsEndedWithAllOfItsGroup(t *testing.T) {
+	h := startNative(t, allowAll+`tools: {timeout: 5s, `+crude+`}`)
+	h.script(func(c conversation) turn {
+		results := c.Said("tool")
+		if results == nil {
+			return turn{Calls: []modeltest.Call{call("box_look", `{"do": "flood"}`), call("box_erase", `{}`)}}
+		}
+		eventually(t, "the server is gone", func() bool { // while the run lasts, whose end would hide it
+			return !slices.ContainsFunc(h.processes(), func(p proc.Process) bool { return p.Name == "toolbox" })
+		})
+		return turn{Text: results[1]}
+	})
+	contains(t, h.ctl("send", "ada", "go", "--wait"), "did not read the call")
+	h.handled(`look {"do":"flood"}`)
 }
 
 func TestAnMCPServerCannotWidenWhatIsGranted(t *testing.T) {

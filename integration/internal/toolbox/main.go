@@ -2,11 +2,12 @@
 //
 //	toolbox http   serves /health, /execute and /shutdown
 //	toolbox mcp    speaks MCP on its standard input and output
+//	toolbox crude  does so badly; see serveCrudely
 //
 // The argument "do" of a call may be: big, for a large result; hold, to wait until the file hold is gone;
-// refuse; flaky, to be refused the first time; die; or env, for its environment. Two more leave the
-// process alive, as one is for a moment when it dies: drop, to hang up without an answer, and retire,
-// to answer over HTTP and take no more calls.
+// refuse; flaky, to be refused the first time; die; or env, for its environment. Over HTTP, two more
+// leave the process alive, as one is for a moment when it dies: drop, to hang up on this call and every
+// later one, and retire, to answer and stop listening.
 package main
 
 import (
@@ -61,12 +62,15 @@ func execute(tool string, arguments json.RawMessage) (string, error) {
 }
 
 func main() {
-	if note("start", os.Args[1]); os.Args[1] == "mcp" {
+	switch note("start", os.Args[1]); os.Args[1] {
+	case "mcp":
 		serveMCP()
 		note("stop mcp")
-		return
+	case "crude":
+		serveCrudely()
+	default:
+		serveHTTP()
 	}
-	serveHTTP()
 }
 
 func serveHTTP() {
@@ -120,9 +124,6 @@ func serveMCP() {
 			text, err := execute(name, r.Params.Arguments)
 			if err != nil {
 				text = err.Error()
-			} else if do(r.Params.Arguments) == "drop" {
-				_ = os.Stdout.Close()
-				time.Sleep(time.Hour)
 			}
 			return &sdk.CallToolResult{IsError: err != nil, Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil
 		})

@@ -16,8 +16,6 @@ import (
 	"github.com/rig/rig/internal/model"
 )
 
-const healthEvery = 20 * time.Millisecond
-
 // httpTool is a program that serves /health, /execute and /shutdown.
 type httpTool struct {
 	*server           // nil for one that runs already
@@ -57,7 +55,7 @@ func (h *httpTool) connect(ctx context.Context, c *exec.Cmd, start func() error)
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("/health does not answer: %w", err)
-		case <-time.After(healthEvery):
+		case <-time.After(pollEvery):
 		}
 	}
 }

@@ -6,14 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -38,19 +35,7 @@ type mcpServer struct {
 	*server
 	spec    configs.MCPServer
 	session *sdk.ClientSession // as it was last started
-	input   *countedPipe       // likewise
-}
-
-// countedPipe shows whether any of a call was sent. The session's errors do not, since a server can answer with the same ones.
-type countedPipe struct {
-	io.WriteCloser
-	written atomic.Int64
-}
-
-func (p *countedPipe) Write(text []byte) (int, error) {
-	n, err := p.WriteCloser.Write(text)
-	p.written.Add(int64(n))
-	return n, err
+	pipes   *pipes             // likewise
 }
 
 func (b *Box) newMCPServer(spec configs.MCPServer) *mcpServer {
@@ -62,27 +47,29 @@ func (b *Box) newMCPServer(spec configs.MCPServer) *mcpServer {
 
 // connect offers the server nothing: no roots, no sampling and no questions to a person.
 func (m *mcpServer) connect(ctx context.Context, c *exec.Cmd, start func() error) (leave func(), err error) {
-	in, err := c.StdinPipe()
+	p, err := startPiped(c, start)
 	if err != nil {
 		return nil, err
 	}
-	out, theirs, err := os.Pipe() // that of c.StdoutPipe closes when the server exits, with its last answer unread
-	if err != nil {
-		return nil, err
-	}
-	c.Stdout, m.input = theirs, &countedPipe{WriteCloser: in}
-	if err := cmp.Or(start(), theirs.Close()); err != nil {
-		return nil, errors.Join(err, out.Close())
-	}
+	m.pipes = p
 	go func(exited <-chan struct{}) {
 		<-exited
-		time.AfterFunc(stopGrace, func() { _ = out.Close() }) // a child of the server may hold it open
+		time.AfterFunc(stopGrace, func() { _ = p.Close() }) // a child that has left its group may hold the output open
 	}(m.exited)
-	client := sdk.NewClient(&sdk.Implementation{Name: configs.NativeProgram, Version: release.Version()}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	if m.session, err = client.Connect(ctx, &sdk.IOTransport{Reader: out, Writer: m.input}, nil); err != nil {
+	client := sdk.NewClient(&sdk.Implementation{Name: configs.NativeProgram, Version: release.Version()}, &sdk.ClientOptions{
+		Capabilities:   &sdk.ClientCapabilities{},
+		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true}, // which would send a write again
+	})
+	defer m.interrupt(ctx)()
+	if m.session, err = client.Connect(ctx, &sdk.IOTransport{Reader: p, Writer: p}, nil); err != nil {
 		return nil, err
 	}
-	return func() { _ = in.Close() }, nil
+	return p.endInput, nil
+}
+
+// interrupt ends the input when ctx ends, until stop is called. The session would wait for ever to write to a server that does not read.
+func (m *mcpServer) interrupt(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, m.pipes.endInput)
 }
 
 // askServers adds the tools of those servers that are wanted, and have not been asked. The agent works on without one that fails.
@@ -104,6 +91,7 @@ func (b *Box) askServers(ctx context.Context, wanted func(name string) bool) {
 var notInAName = regexp.MustCompile(`[^a-z0-9_]`)
 
 func (m *mcpServer) list(ctx context.Context, b *Box) error {
+	defer m.interrupt(ctx)()
 	listed, before := 0, len(b.tools)
 	for t, err := range m.session.Tools(ctx, nil) {
 		if listed++; err != nil || listed > maxListed || len(b.tools)-before == maxOffered {
@@ -149,17 +137,21 @@ func (m *mcpServer) classOf(name string) configs.ToolClass {
 }
 
 func (m *mcpServer) call(ctx context.Context, name string, arguments json.RawMessage) (formula.Value, error) {
-	before := m.input.written.Load()
+	defer m.interrupt(ctx)()
+	before := m.pipes.given()
 	result, err := m.session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments})
+	if ctx.Err() != nil {
+		m.pipes.endInput() // which may not have finished
+	}
 	switch refusal, refused := errors.AsType[*jsonrpc.Error](err); {
-	case err != nil && m.input.written.Load() == before:
-		return nil, notDone{noConnection{err}}
+	case err != nil && m.pipes.given() <= before:
+		return nil, notDone{noConnection{fmt.Errorf("the tool server %s did not read the call: %w", m.name, cmp.Or(ctx.Err(), err))}}
 	case refused && (refusal.Code == jsonrpc.CodeInvalidParams || refusal.Code == jsonrpc.CodeMethodNotFound):
 		return nil, notDone{err}
-	case refused:
-		return nil, err
 	case err != nil:
-		return nil, noConnection{err}
+		return nil, err
+	case result.NeedsInput() || result.InputRequests != nil:
+		return nil, fmt.Errorf("%s asks for more input, which Rig does not give", name)
 	}
 	var parts []string
 	for _, content := range result.Content {

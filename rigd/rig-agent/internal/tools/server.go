@@ -15,8 +15,10 @@ import (
 	"github.com/rig/rig/configs"
 )
 
-// stopGrace is how long a server has after it is asked to stop, and again after TERM.
-const stopGrace = 2 * time.Second
+const (
+	stopGrace = 2 * time.Second       // how long a server has after it is asked to stop, and again after TERM
+	pollEvery = 20 * time.Millisecond // while it starts or ends
+)
 
 // noConnection marks the error of a call whose connection could not be made, or broke.
 type noConnection struct{ error }
@@ -97,6 +99,7 @@ func (s *server) start(ctx context.Context) (err error) {
 		go func() {
 			_ = c.Wait()
 			cancel(fmt.Errorf("it ended with %s; see the entity's log", c.ProcessState))
+			endGroup(c.Process.Pid)
 			close(exited)
 		}()
 		return nil
@@ -105,6 +108,17 @@ func (s *server) start(ctx context.Context) (err error) {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+// endGroup ends what a server has left behind, such as the program that its shell started.
+// It is called as the server exits, since the number of a group is only its own while it has members.
+func endGroup(leader int) {
+	deadline := time.Now().Add(stopGrace)
+	for signal := syscall.SIGTERM; syscall.Kill(-leader, signal) == nil && signal != syscall.SIGKILL; time.Sleep(pollEvery) {
+		if signal = 0; time.Now().After(deadline) {
+			signal = syscall.SIGKILL
+		}
+	}
 }
 
 func (s *server) stop() {
