@@ -70,7 +70,7 @@ func (h *Host) inherit(ctx context.Context) (map[slot]inheritance, error) {
 		if past.run != nil {
 			h.bury(ctx, past.run) // it was replaced so shortly before rigd died that its end was not stored
 		}
-		past.run, past.digest = run, run.label.Digest
+		past.run, past.digest, past.state.Restarts = run, run.label.Digest, max(past.state.Restarts, run.label.Restarts)
 		inherited[at] = past
 		h.addToken(run)
 	}

@@ -42,9 +42,10 @@ func watchdogInterval(spec configs.Entity) time.Duration {
 func (h *Host) logDir(entity string) string { return filepath.Join(h.opts.DataDir, "logs", entity) }
 
 // launch starts a run, which is that of a booking if there is one.
-func (h *Host) launch(at slot, p *plan, current *atomic.Pointer[plan], until time.Duration, booking *Booking) (_ *Run, err error) {
+func (h *Host) launch(l label, p *plan, current *atomic.Pointer[plan], until time.Duration, booking *Booking) (_ *Run, err error) {
 	h.launches <- struct{}{}
 	defer func() { <-h.launches }()
+	at := slot{l.Entity, l.Instance}
 	var k *keeper.Keeper
 	if booking != nil {
 		k = booking.keeper
@@ -57,7 +58,7 @@ func (h *Host) launch(at slot, p *plan, current *atomic.Pointer[plan], until tim
 		h.site.Discard(k)
 		return nil, fmt.Errorf("cannot start %s: %w", at.entity, err)
 	}
-	run := h.newRun(k, label{Entity: at.entity, Instance: at.instance, Digest: p.digest, Epoch: p.epoch, Job: booking != nil})
+	run := h.newRun(k, l)
 	run.plan, run.until, order.Until = current, until, until
 	if err := run.start(order); err != nil {
 		h.site.Forget(k.Run)

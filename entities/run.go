@@ -23,6 +23,7 @@ type label struct {
 	TokenHash string `json:"token_hash"`
 	Epoch     int64  `json:"epoch,omitempty"`
 	Job       bool   `json:"job,omitempty"`
+	Restarts  int    `json:"restarts,omitempty"` // of its instance, with the one that began it
 }
 
 // Run is one life of an instance's process tree. All that is known of its

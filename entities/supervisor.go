@@ -284,12 +284,13 @@ func (s *supervisor) reconsider(ctx context.Context) {
 func (s *supervisor) launch(ctx context.Context) lifecycle.Event {
 	plan, booking := s.plan.Load(), s.booking
 	s.digest, s.booking = plan.digest, nil
-	run, err := s.host.launch(s.slot, plan, &s.plan, time.Duration(s.until.Load()), booking)
+	l := label{Entity: s.entity, Instance: s.instance, Digest: plan.digest, Epoch: plan.epoch, Job: booking != nil, Restarts: s.state.Restarts}
+	run, err := s.host.launch(l, plan, &s.plan, time.Duration(s.until.Load()), booking)
 	if err != nil {
 		record := failedStart(s.slot, err)
 		if booking != nil {
 			record.ID = booking.Run()
-			s.host.announceEnd(label{Entity: s.entity, Instance: s.instance, Epoch: plan.epoch, Job: true}, record)
+			s.host.announceEnd(l, record)
 		}
 		s.closeRun(ctx, record)
 		return lifecycle.Event{Kind: lifecycle.LaunchFailed, Why: err.Error()}

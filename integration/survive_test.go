@@ -121,3 +121,18 @@ func TestDataOfANewerVersionIsRefusedUntouched(t *testing.T) {
 		t.Errorf("rigd exited with %d, and changed the stores or started an agent", o.status)
 	}
 }
+
+func TestARestartIsCountedThoughRigdDiedBeforeStoringIt(t *testing.T) {
+	h := startHost(t, `entities: [{name: solo, command: [puppet]}]`)
+	h.pid("solo")
+	h.ctl("restart", "solo")
+	pid := h.pid("solo")
+	h.end(syscall.SIGTERM)
+	stored := got(store.OpenEmbedded("host", h.path("data/host.db"))).must(t)
+	check(t, stored.Commit(t.Context(), store.SQL(`UPDATE instances SET state = json_remove(state, '$.restarts')`)))
+	check(t, stored.Close())
+	h.start()
+	if i := h.awaitState("solo", "running"); h.pid("solo") != pid || *i.Restarts != 1 {
+		t.Errorf("it has pid %d and %d restarts, want %d and 1", h.pid("solo"), *i.Restarts, pid)
+	}
+}
