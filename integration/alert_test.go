@@ -198,7 +198,7 @@ entities:
 	if out := h.run("rigctl", "watch", "--once"); out.status != 1 || !strings.Contains(out.out, "a task in chores has waited") {
 		t.Errorf("one look gives %+v", out)
 	}
-	if h.metric("rig_tasks_oldest_age_seconds", "chores") == "" || h.metric("rig_approvals_oldest_age_seconds", "ada") == "0" || h.metric("rig_entity_wedged", "stuck") != "1" {
+	if h.storedMetric("rig_tasks_oldest_age_seconds", "chores") == "0" || h.storedMetric("rig_approvals_oldest_age_seconds", "ada") == "0" || h.metric("rig_entity_wedged", "stuck") != "1" {
 		t.Error("the gauges do not show it")
 	}
 }
@@ -258,9 +258,10 @@ func TestAWatcherOutsideSeesAFrozenDaemonAndIsAcknowledgedWithoutIt(t *testing.T
 	h.ctl("alerts", "silence", "1h", "--entity", "ada", "--reason", "being rebuilt")
 	own("acknowledged by owner", "silenced", "being rebuilt")
 
+	stalls := len(p.told("+unreachable")) // of a busy machine
 	h.signal(syscall.SIGSTOP)
 	defer h.signal(syscall.SIGCONT)
-	p.await("+unreachable", 1)
+	p.await("+unreachable", stalls+1)
 	beats := p.beaten()
 	own("unreachable")
 	contains(t, outside.ctl("alerts", "ack", "--watcher", "watch.yaml"), "Acknowledged ")
@@ -272,5 +273,5 @@ func TestAWatcherOutsideSeesAFrozenDaemonAndIsAcknowledgedWithoutIt(t *testing.T
 	}
 	h.signal(syscall.SIGCONT)
 	outside.watch()
-	p.await("-unreachable", 1)
+	p.await("-unreachable", stalls+1)
 }

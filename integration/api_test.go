@@ -317,6 +317,7 @@ func TestARetryIsAppliedOnce(t *testing.T) {
 
 func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	h := startHost(t, `entities: [{name: ada, mode: external, memory: {working: {max_bytes: 16}}}]`)
+	h.awaitEvents("host.started", "", 1)
 	owner, before := h.read("data/owner.token"), len(h.events("", ""))
 	for _, c := range []struct {
 		route, body string

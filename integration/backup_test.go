@@ -126,9 +126,9 @@ backup:
 		t.Errorf("the proof was of %s, and after a restart it is of %s", proven, again)
 	}
 
-	h.configure(`backup: {dir: backups, cron: "@yearly", timeout: 3s, command: 'sleep 600 & echo $! > pid; wait'}`)
+	h.configure(`backup: {dir: backups, cron: "@yearly", timeout: 6s, command: 'sleep 600 & echo $! > pid; wait'}`)
 	h.ctl("reload")
-	h.fails("rigctl backup", "raise backup.timeout")
+	h.fails("rigctl backup", "it took over 6s; raise backup.timeout")
 	child := got(strconv.Atoi(h.awaitLine("pid"))).must(t)
 	eventually(t, "the command's child is gone", func() bool { p, ok := proc.Read(child); return !ok || p.Dead() })
 

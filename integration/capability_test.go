@@ -121,7 +121,7 @@ entities:
 	h.awaitCapability("remote", "mail", "idle", "no mail is overdue")
 	h.ctl("send", "remote", "hello")
 	h.awaitCapability("remote", "mail", "failing", "mail has waited")
-	if due, age := h.gauge("due", "remote", "mail"), h.metric("rig_inbox_oldest_age_seconds", `entity="remote"`); due != "1" || age == "" || age[0] == '0' {
+	if due, age := h.gauge("due", "remote", "mail"), h.storedMetric("rig_inbox_oldest_age_seconds", `entity="remote"`); due != "1" || age[0] == '0' {
 		t.Errorf("with overdue mail, due is %q and the oldest age %q", due, age)
 	}
 	remote := h.as("remote")

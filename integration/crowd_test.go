@@ -116,6 +116,7 @@ func TestSlowClientsKeepNobodyOut(t *testing.T) {
 		h.begin(postHead, "/v1/memories", token, 1<<20, "{")
 	}
 	eventually(t, "its slow bodies have used the token's room up", func() bool {
+		h.begin(postHead, "/v1/memories", token, 1<<20, "{") // the last probe may have had the room that one of them needed
 		return h.send(token, "POST /v1/memories", "{}"+strings.Repeat(" ", 1<<20-2)).status == http.StatusTooManyRequests
 	})
 	h.servesCalm(400)

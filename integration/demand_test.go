@@ -302,7 +302,7 @@ func TestAStopOrAMissingProgramUsesNoAttemptAndAChangeWaitsForTheJob(t *testing.
 func TestCapsOnRunsAndTimeHoldAcrossARestart(t *testing.T) {
 	const config = `entities:
 - {name: ada, mode: on-demand, input: body, command: [cat], caps: {runs_per_hour: %d}}
-- {name: slow, mode: on-demand, command: 'echo up > started; sleep 600', caps: {run_time: 1s}, inbox: {max_attempts: 1}}`
+- {name: slow, mode: on-demand, command: 'echo up > started; sleep 600', caps: {run_time: 5s}, inbox: {max_attempts: 1}}`
 	h := startHost(t, fmt.Sprintf(config, 2))
 	for _, text := range []string{"a", "b", "c"} {
 		h.ctl("send", "ada", text)

@@ -175,7 +175,7 @@ func TestFleetKeepsAnOddNumberOfVotersThroughGrowthRotationRestartAndLoss(t *tes
 	for i, h := range []*host{alpha, delta} {
 		contains(t, h.ctl("fleet", "leave"), "has left")
 		eventually(t, "rigd exits", func() bool { return !h.running() })
-		if beta.awaitVoters(3-i, 3-2*i); len(h.processes()) > 0 {
+		if beta.awaitVoters(3-i, 3-2*i); len(h.allProcesses()) > 0 {
 			t.Errorf("%s has left processes behind", h.name)
 		}
 		if h == alpha {

@@ -129,7 +129,7 @@ func (h *host) awaitMove(name, from string) (i client.Instance) {
 // crash kills the daemon, its keepers and their runs, as the loss of the machine would.
 func (h *host) crash() {
 	h.end(syscall.SIGKILL)
-	for _, p := range h.processes() {
+	for _, p := range h.allProcesses() {
 		if keeper, ok := proc.Read(p.Parent); ok && keeper.Name == "rig-keeper" {
 			check(h.t, keeper.Signal(syscall.SIGKILL))
 		}

@@ -89,7 +89,7 @@ func TestTheHostProvesItselfByRealRoundTrips(t *testing.T) {
 	}
 	h.ctl("send", "app", "hello")
 	h.ctl("memory", "add", "app", "hello")
-	page := h.send("", "GET /metrics", "").body
+	page := h.scrapeWith("rig_inbox_messages")
 	contains(t, page, "go_goroutines", "process_resident_memory_bytes", `rig_inbox_messages{entity="app",host="alpha"} 1`, "rig_store_batches_total")
 	for _, problem := range got(promlint.New(strings.NewReader(page)).Lint()).must(t) {
 		t.Errorf("%s: %s", problem.Metric, problem.Text)

@@ -11,12 +11,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/rig/rig/internal/ident"
 	"github.com/rig/rig/internal/proc"
 	"github.com/rig/rig/internal/sock"
 	"github.com/rig/rig/internal/store/storetest"
@@ -72,10 +74,17 @@ func (h *host) configure(config string) {
 
 func (h *host) path(name string) string { return filepath.Join(h.dir, name) }
 
+// write has a new file appear whole, since an agent may be waiting for it. One that exists keeps its inode and mode.
 func (h *host) write(name, text string) {
 	h.t.Helper()
-	check(h.t, os.MkdirAll(filepath.Dir(h.path(name)), 0o755))
-	check(h.t, os.WriteFile(h.path(name), []byte(text), 0o644))
+	path := h.path(name)
+	check(h.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	if _, err := os.Lstat(path); err == nil {
+		check(h.t, os.WriteFile(path, []byte(text), 0o644))
+		return
+	}
+	draft := filepath.Join(filepath.Dir(path), ".draft-"+ident.New())
+	check(h.t, cmp.Or(os.WriteFile(draft, []byte(text), 0o644), os.Rename(draft, path)))
 }
 
 // read returns a file's text, which is empty until the file exists.
@@ -179,14 +188,18 @@ func (h *host) end(s syscall.Signal) {
 	}
 }
 
-// processes returns the living processes of this host's runs, which are known by its URL.
-func (h *host) processes() (found []proc.Process) {
-	for _, p := range proc.All() {
-		if !p.Dead() && (p.HasEnv("RIG_URL="+h.url) || p.Name == "toolbox" && p.HasEnv("HOME="+h.dir)) { // a tool is not told it
-			found = append(found, p)
-		}
-	}
-	return found
+// owns reports whether a process is a living one of this host's runs, which are known by its URL.
+func (h *host) owns(p proc.Process) bool {
+	return !p.Dead() && (p.HasEnv("RIG_URL="+h.url) || p.Name == "toolbox" && p.HasEnv("HOME="+h.dir)) // a tool is not told it
+}
+
+func (h *host) allProcesses() []proc.Process {
+	return slices.DeleteFunc(proc.All(), func(p proc.Process) bool { return !h.owns(p) })
+}
+
+// processes leaves out the canary, which comes and goes by itself, even while it is looked at.
+func (h *host) processes() []proc.Process {
+	return slices.DeleteFunc(h.allProcesses(), func(p proc.Process) bool { return p.HasEnv("RIG_ENTITY="+ident.SelfCheck(h.name)) || !h.owns(p) })
 }
 
 func (h *host) remove() {
@@ -195,7 +208,7 @@ func (h *host) remove() {
 		if h.running() {
 			_ = h.daemon.Process.Kill()
 		}
-		for _, p := range h.processes() {
+		for _, p := range h.allProcesses() {
 			if _ = p.Signal(syscall.SIGKILL); wasRunning {
 				h.t.Errorf("pid %d (%s) outlived the shutdown", p.PID, p.Name)
 			}

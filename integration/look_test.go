@@ -98,7 +98,27 @@ func (h *host) awaitOutput(name, line string) {
 
 // metric returns the value of the series that has this name and these labels, or "" if there is none.
 func (h *host) metric(name string, labels ...string) string {
-	for line := range strings.Lines(h.send("", "GET /metrics", "").body) {
+	return valueIn(h.send("", "GET /metrics", "").body, name, labels...)
+}
+
+// scrapeWith returns a page that has a series of the store's, which a scrape leaves out when the store is slow.
+func (h *host) scrapeWith(name string, labels ...string) (page string) {
+	h.t.Helper()
+	eventually(h.t, fmt.Sprint("a scrape has ", name, labels), func() bool {
+		page = h.send("", "GET /metrics", "").body
+		return valueIn(page, name, labels...) != ""
+	})
+	return page
+}
+
+// storedMetric returns the value of such a series.
+func (h *host) storedMetric(name string, labels ...string) string {
+	h.t.Helper()
+	return valueIn(h.scrapeWith(name, labels...), name, labels...)
+}
+
+func valueIn(page, name string, labels ...string) string {
+	for line := range strings.Lines(page) {
 		if strings.HasPrefix(line, name+"{") && !slices.ContainsFunc(labels, func(l string) bool { return !strings.Contains(line, l) }) {
 			return strings.TrimSpace(line[strings.LastIndex(line, " "):])
 		}

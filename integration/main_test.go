@@ -73,6 +73,14 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
+// awayFromMidnight keeps a test that spends from the turn of a day or a month, when caps and budgets start afresh.
+func awayFromMidnight() {
+	const day = 24 * time.Hour
+	if left := time.Until(time.Now().Truncate(day).Add(day)); left < patience {
+		time.Sleep(left)
+	}
+}
+
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

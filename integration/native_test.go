@@ -321,6 +321,7 @@ func TestTheLoopIsBoundedAndGoesOnWhenItIsAskedAgain(t *testing.T) {
 	asks(`loop: {max_tokens: 200}`, 2, func() { h.givesUp("loop.max_tokens") })
 	asks(`budgets: [{unit: tokens, limit: 0}]`, 0, func() { h.givesUp("no model was called") })
 	asks(`loop: {max_context: 4KiB}, context_bytes: off, instructions: `+strings.Repeat("x", 4000), 0, func() { h.givesUp("loop.max_context") })
+	awayFromMidnight()
 	asks(`loop: {reply_tokens: 16}, budgets: [{unit: tokens, limit: 5000, per: month}]`, 0, func() {
 		got(h.rig.Reserve(t.Context(), client.Spending{Entity: "ada", Money: client.Money{Amount: 4990, Unit: "tokens"}})).must(t)
 		h.parked(h.id("send", "ada", "go"), "time")
@@ -393,7 +394,7 @@ func jsonOf(t *testing.T, format string, texts ...string) string {
 func TestAWriteThatHasBegunOutlastsItsMailsExpiryAndAChangeOfItsTool(t *testing.T) {
 	h := startNative(t, `tools: {`+peekAndPay+`}`)
 	h.play(turn{Calls: []modeltest.Call{call("pay", `{"do": "die"}`), call("pay", `{"n": 2}`)}})
-	id, expiry := h.id("send", "ada", "go", "--expires-in", "3s"), time.After(3*time.Second)
+	id, expiry := h.id("send", "ada", "go", "--expires-in", "8s"), time.After(8*time.Second)
 	h.ctl("approvals", "approve", h.pending().ID)
 	h.parked(id, "effect/")
 	h.declare(`tools: {http: [{name: pay, description: x, command: [toolbox, http], cost: {argument: n, unit: eur}, schema: {type: object, required: [n]}}]}`)

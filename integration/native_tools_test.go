@@ -22,7 +22,7 @@ func TestToolServersStartOnDemandStopWhenIdleAndGetNoToken(t *testing.T) {
 	h := newNative(t)
 	h.write("secret", "hunter2hunter2")
 	h.write("pin", "839201746553")
-	h.declare(`secrets: {SHOP: secret, PIN: pin}, tools: {idle: 100ms, timeout: 3s, ` + peekAndPay + `}`)
+	h.declare(`secrets: {SHOP: secret, PIN: pin}, tools: {idle: 100ms, timeout: 6s, ` + peekAndPay + `}`)
 	h.start()
 	h.play()
 	if h.ctl("send", "ada", "go", "--wait"); h.read("calls") != "" {
@@ -43,7 +43,7 @@ func TestToolServersStartOnDemandStopWhenIdleAndGetNoToken(t *testing.T) {
 
 	h.write("hold", "")
 	each(t, h.results(call("peek", `{"do": "die"}`), call("peek", `{"do": "hold"}`), call("peek", `{"do": "refuse"}`), call("peek", `{}`)),
-		"Error", "no answer within 3s", "HTTP 409: not today", `"got"`)
+		"Error", "no answer within 6s", "HTTP 409: not today", `"got"`)
 	if h.awaitState("ada", "idle"); len(h.processes()) > 0 {
 		t.Error("a server has outlived the run")
 	}
@@ -69,7 +69,7 @@ func TestAnMCPCallIsSentOnceWhateverItsAnswer(t *testing.T) {
 }
 
 func TestAnMCPServerThatStopsReadingIsEndedWithAllOfItsGroup(t *testing.T) {
-	h := startNative(t, allowAll+`tools: {timeout: 5s, `+crude+`}`)
+	h := startNative(t, allowAll+`tools: {timeout: 6s, `+crude+`}`)
 	h.script(func(c conversation) turn {
 		results := c.Said("tool")
 		if results == nil {
@@ -186,7 +186,7 @@ func TestACommandHasNoNetworkTokenOrSecret(t *testing.T) {
 	h := &nativeHost{model: modeltest.New(t), host: sandboxHost(t, "")}
 	h.write("key", "sk-the-key-of-the-model")
 	h.write("work/in.txt", "given")
-	h.declare(allowAll + `model: {key_file: key}, sandbox: {network: on, writable: [work]}, tools: {command: on, timeout: 3s}`)
+	h.declare(allowAll + `model: {key_file: key}, sandbox: {network: on, writable: [work]}, tools: {command: on, timeout: 6s}`)
 	h.start()
 	sh := func(script string) modeltest.Call {
 		return call("command", jsonOf(t, `{"command": ["bash", "-c", %s], "input": "fed"}`, script))

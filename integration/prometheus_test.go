@@ -100,8 +100,9 @@ entities:
 }
 
 func TestPrometheusScrapesAHostWithTLSThere(t *testing.T) {
-	m, address := newMonitor(t), freeAddress(t)
+	m := newMonitor(t)
 	t.Parallel()
+	address := freeAddress(t)
 	h := newHost(t, "tls: {listen: '"+address+"', cert_file: cert.pem, key_file: key.pem}\nentities: []")
 	h.writeCertificate()
 	h.start()

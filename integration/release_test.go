@@ -14,7 +14,7 @@ import (
 )
 
 // Each archive in testdata/releases is a host as a release left it: its configuration, its data directory, a backup,
-// and what its API answered. None is ever changed. Nothing in one runs out with time.
+// and what its API answered. None is ever changed. What ages in one is read before the first upkeep, a minute after rigd starts.
 
 const releasedConfig = `entities:
 - {name: ada, mode: external, budgets: [{unit: eur, limit: 10}], memory: {episodic: {max_age: off}, history: {max_age: off}}}

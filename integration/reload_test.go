@@ -66,7 +66,7 @@ entities:
 	h.signal(syscall.SIGTERM)
 	h.write("go", "")
 	shutdown.Wait()
-	if left := h.processes(); h.read("log") != "done\n" || len(left) > 0 {
+	if left := h.allProcesses(); h.read("log") != "done\n" || len(left) > 0 {
 		t.Errorf("the child wrote %q, and these are left: %+v", h.read("log"), left)
 	}
 	eventually(t, "rigd exits", func() bool { return !h.running() })

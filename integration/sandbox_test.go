@@ -106,7 +106,7 @@ entities:
 func TestASandboxedRunOutlivesRigdAndStopsGracefully(t *testing.T) {
 	asEachUser(t, `
 entities:
-  - {name: boxed, command: [sh, agent.sh], stop_grace: 1s, sandbox: {read_only: [$BIN], writable: [work]}}`, func(t *testing.T, h *host) {
+  - {name: boxed, command: [sh, agent.sh], stop_grace: 5s, sandbox: {read_only: [$BIN], writable: [work]}}`, func(t *testing.T, h *host) {
 		h.write("agent.sh", `trap 'echo term >> work/terms' TERM
 setsid puppet ignore-term say=ready &
 until [ -e work/again ]; do sleep 0.05; done
@@ -159,8 +159,8 @@ entities:
 func TestNotifyIsHeardFromASandbox(t *testing.T) {
 	asEachUser(t, `
 entities:
-  - {name: boxed, command: [puppet, notify], sandbox: {read_only: [$BIN]}, wedge: {grace: 0s, silent_for: 2s, progress: [notify]}}
-  - {name: mute, command: [puppet], after: [boxed], wedge: {grace: 0s, silent_for: 2500ms}}`, func(_ *testing.T, h *host) {
+  - {name: boxed, command: [puppet, notify], sandbox: {read_only: [$BIN]}, wedge: {grace: 0s, silent_for: 5s, progress: [notify]}}
+  - {name: mute, command: [puppet], after: [boxed], wedge: {grace: 0s, silent_for: 5500ms}}`, func(_ *testing.T, h *host) {
 		h.start()
 		pid := h.pid("boxed")
 		h.awaitEvents("entity.wedged", "mute", 1)

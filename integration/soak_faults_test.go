@@ -87,6 +87,7 @@ func (s *soak) hostFaults() []faultKind {
 		s.illness("crash", "", slack), s.illness("leak", "rss", 2*time.Second+slack), s.illness("freeze", "frozen", 2*time.Second+slack), s.illness("spin", "cpu", 4*time.Second+slack),
 		{name: "an agent: silence", do: func(f *fault) {
 			s.await(f, 5*time.Second+slack, `rig_capability_up{entity="sickly-`+f.host.name+`", capability="alive"} == 0`, func() { s.order("sickly-"+f.host.name, "fall silent") })
+			s.order("sickly-"+f.host.name, "speak")
 		}},
 		{name: "a killed keeper", do: func(f *fault) {
 			f.victim = []string{"writer-a-", "steady-"}[s.random.IntN(2)] + f.host.name
@@ -99,7 +100,11 @@ func (s *soak) hostFaults() []faultKind {
 			s.await(f, 2*time.Second+slack, `rig_capability_up{entity="buyer", capability="model"} == 0`, func() { s.world.modelDown.Store(true) })
 			time.Sleep(time.Duration(len(s.hosts)-1) * orderEvery)
 			s.world.modelDown.Store(false)
-			s.resumeBuyer(f.host)
+			before := s.world.orders()
+			eventually(s.t, "the buyer orders again", func() bool { // a run that was refused may be settled only now
+				s.resumeBuyer(f.host)
+				return s.world.orders() > before
+			})
 		}},
 		{name: "approvals expire", do: func(f *fault) {
 			before := s.world.expired.Load()

@@ -214,7 +214,7 @@ func (s *soak) tearDown() {
 	}
 	for _, h := range s.hosts {
 		eventually(s.t, h.name+" has shut down", func() bool { return !h.running() })
-		if left := h.processes(); len(left) > 0 {
+		if left := h.allProcesses(); len(left) > 0 {
 			s.t.Errorf("ORPHAN: %d processes have outlived %s, such as %s", len(left), h.name, left[0].Name)
 		}
 		if log := os.Getenv("RIG_SOAK_LOGS"); log != "" {

@@ -85,6 +85,12 @@ func (w *world) takeOrder(_ http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (w *world) orders() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.ledger)
+}
+
 // start returns a function that ends the intake, and waits until all that was accepted has been dealt with.
 func (w *world) start() (stop func()) {
 	var rigs []*client.Client

@@ -63,7 +63,7 @@ entities:
   - name: leaky
     command: 'printf %s "$WORD" > got; echo "it is $WORD"; printf %.9s "$WORD" >&2; sleep 0.7; echo "${WORD#?????????}" >&2; echo $RIG_TOKEN; echo done; exec puppet'
     secrets: {WORD: word.txt}
-    wedge: {grace: 2s, probe: {exec: 'echo $WORD; false', every: 100ms, failures: 1}}
+    wedge: {grace: 0s, probe: {exec: 'echo $WORD; [ ! -e fail ]', every: 100ms, timeout: 30s, failures: 1}}
     restart: {cooldown: 1h}`)
 	h.write("word.txt", "\uFEFF"+secret+" \r\n\r\n")
 	h.start()
@@ -73,6 +73,7 @@ entities:
 		arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID))
 		seen["argv"] += string(arguments)
 	}
+	h.write("fail", "")
 	if v := h.awaitVerdict("leaky", "probe"); v.ProbeOutput != "[secret]" || h.read("got") != secret {
 		t.Errorf("the probe printed %q, and the agent got %q", v.ProbeOutput, h.read("got"))
 	}

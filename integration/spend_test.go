@@ -54,6 +54,7 @@ func TestCostsAreSummedAndWhatIsNotKnownSaysSo(t *testing.T) {
 - {name: cleo, runtime: claude, account: team}
 - {name: cody, runtime: codex, account: team, prices: {input: 2, cached_input: 0.5, output: 10}}
 - {name: free, runtime: codex}`)
+	awayFromMidnight()
 	for name, stream := range map[string]string{"cleo": "claude-answer", "cody": "codex-answer", "free": "codex-answer"} {
 		plays(t, h.dir, name, stream)
 		contains(t, h.ctl("send", name, "what is a 429?", "--wait"), "429 is a rate limit")
@@ -69,13 +70,15 @@ func TestCostsAreSummedAndWhatIsNotKnownSaysSo(t *testing.T) {
 	}
 	h.fails("rigctl costs cloe", `did you mean "cleo"`)
 	contains(t, h.ctl("costs"), "$0.0009 + 1 unknown run")
-	if known, unknown := h.metric("rig_spend_today_usd", `entity="cleo"`), h.metric("rig_spend_today_usd", `entity="free"`); known != "0.000608" || unknown != "" {
+	page := h.scrapeWith("rig_spend_today_usd", `entity="cleo"`)
+	if known, unknown := valueIn(page, "rig_spend_today_usd", `entity="cleo"`), valueIn(page, "rig_spend_today_usd", `entity="free"`); known != "0.000608" || unknown != "" {
 		t.Errorf("the gauges read %q and %q", known, unknown)
 	}
 }
 
 func TestAMoneyCapHoldsTheEntityAndAnUnknownCostCountsAgainstIt(t *testing.T) {
 	h := startReplaying(t, `entities: [{name: cleo, runtime: claude, caps: {usd_per_month: 0.0015}}]`)
+	awayFromMidnight()
 	plays(t, h.dir, "cleo", "claude-answer", "die", "claude-answer")
 	for i := range 3 {
 		h.ctl("send", "cleo", "work", "--thread", fmt.Sprint(i))
@@ -97,6 +100,7 @@ func TestAMoneyCapHoldsTheEntityAndAnUnknownCostCountsAgainstIt(t *testing.T) {
 
 func TestOneCheapRunDoesNotMakeUnknownCostsCheap(t *testing.T) {
 	h := startReplaying(t, `entities: [{name: cleo, runtime: claude, caps: {usd_per_day: 100}}]`)
+	awayFromMidnight()
 	const spent = `{"type":"assistant","message":{"id":"m","usage":{"input_tokens":1000000}}}` + "\n"
 	h.write("unpriced", spent+`{"type":"result","subtype":"success","result":"done"}`)
 	h.write("cut-off", spent+`{"type":"result","is_error":true,"api_error_status":429}`)
@@ -182,7 +186,7 @@ func TestARefusalHoldsTheWholeAccountWithOneReportAndNoCrash(t *testing.T) {
 			for _, name := range []string{"a", "b", "c"} {
 				contains(t, h.awaitState(name, "held").Reason, "account team")
 			}
-			if calls := h.calls(); len(calls) != 3 || h.metric("rig_account_held", `account="team"`) != "1" {
+			if calls := h.calls(); len(calls) != 3 || h.storedMetric("rig_account_held", `account="team"`) != "1" {
 				t.Errorf("while it is held, the calls are %q", calls)
 			}
 

@@ -117,7 +117,7 @@ func TestDataOfANewerVersionIsRefusedUntouched(t *testing.T) {
 	before := contents()
 
 	o := h.run("rigd")
-	if contains(t, o.err, "needs a newer version of Rig"); o.status != 1 || !bytes.Equal(before, contents()) || len(h.processes()) > 0 {
+	if contains(t, o.err, "needs a newer version of Rig"); o.status != 1 || !bytes.Equal(before, contents()) || len(h.allProcesses()) > 0 {
 		t.Errorf("rigd exited with %d, and changed the stores or started an agent", o.status)
 	}
 }

@@ -115,7 +115,7 @@ entities:
 		}
 	}
 	h.ctl("shutdown")
-	if left := h.processes(); len(left) > 0 || h.read("stopped") != "top\nbase\n" {
+	if left := h.allProcesses(); len(left) > 0 || h.read("stopped") != "top\nbase\n" {
 		t.Errorf("%d processes are left, and the agents stopped in the order %q", len(left), h.read("stopped"))
 	}
 	eventually(t, "rigd exits", func() bool { return !h.running() })

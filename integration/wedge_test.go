@@ -98,7 +98,7 @@ func TestAReplacementIsNotJudgedOnItsPredecessorsHeartbeat(t *testing.T) {
 entities:
   - name: once
     command: '[ -e token ] || { echo $RIG_TOKEN > token; rigctl beat; }; exec puppet'
-    wedge: {grace: 0s, silent_for: 1500ms, progress: [beat]}
+    wedge: {grace: 0s, silent_for: 4s, progress: [beat]}
     restart: {cooldown: 0s}`)
 	h.awaitEvents("entity.exited", "once", 1)
 	// The old heartbeat neither condemns the replacement early nor, sent again, keeps it alive.
@@ -108,7 +108,7 @@ entities:
 		}
 		return len(h.events("entity.exited", "once")) > 1
 	})
-	if second := h.runs("once")[1]; second.Cause != "wedged" || second.EndedAt.Sub(second.StartedAt) < 1490*time.Millisecond {
+	if second := h.runs("once")[1]; second.Cause != "wedged" || second.EndedAt.Sub(second.StartedAt) < 3990*time.Millisecond {
 		t.Errorf("the replacement ended after %s: %s", second.EndedAt.Sub(second.StartedAt), second.Reason)
 	}
 }

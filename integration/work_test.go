@@ -60,7 +60,7 @@ entities:
 	h.write("mended", "")
 	h.ctl("restart", "frail")
 	dead := decode[client.Messages](t, []byte(h.ctl("inbox", "frail", "--dead", "--json"))).Messages
-	if len(dead) != 1 || h.metric("rig_inbox_dead_letters", "frail") != "1" {
+	if len(dead) != 1 || h.storedMetric("rig_inbox_dead_letters", "frail") != "1" {
 		t.Fatalf("the dead letters are %+v", dead)
 	}
 	h.ctl("inbox", "requeue", dead[0].ID)

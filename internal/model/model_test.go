@@ -194,12 +194,12 @@ func TestConnectionFailures(t *testing.T) {
 			conn.Close()
 		}
 	}).URL
-	closed := httptest.NewServer(nil)
-	closed.Close()
+	plain, closed := replying(t, "").URL, httptest.NewServer(nil)
+	closed.Close() // last, or another could be given its port
 	for address, cause := range map[string]string{
 		closed.URL: "connection refused", secure.URL: "certificate", garbled: "speak HTTP", "::" + private: "not an HTTP URL",
-		strings.Replace(replying(t, "").URL, "http", "https", 1): "speak TLS",
-		strings.Replace(garbled, "//", "//bo:"+private+"@", 1):   "password",
+		strings.Replace(plain, "http", "https", 1):             "speak TLS",
+		strings.Replace(garbled, "//", "//bo:"+private+"@", 1): "password",
 	} {
 		wantError(t, chat(t.Context(), Endpoint{URL: address, Name: "tiny\x00\xff" + strings.Repeat("y", 500)}), cause)
 	}

@@ -93,9 +93,7 @@ func (d *drudge) live() {
 	var leaked [][]byte
 	prover := must(client.FromEnv())
 	for prover.Patience = 0; ; time.Sleep(pace) {
-		order, _ := os.ReadFile(d.dir + "/" + d.entity + ".order")
-		_ = os.Remove(d.dir + "/" + d.entity + ".order")
-		switch string(order) {
+		switch d.takeOrder() {
 		case "crash":
 			os.Exit(1)
 		case "freeze":
@@ -105,7 +103,9 @@ func (d *drudge) live() {
 				continue
 			}
 		case "fall silent":
-			time.Sleep(8 * time.Second)
+			for time.Sleep(8 * time.Second); d.takeOrder() != "speak"; {
+				time.Sleep(pace)
+			}
 		case "leak":
 			leaked = append(leaked, bytes.Repeat([]byte{1}, 150<<20))
 		}
@@ -114,6 +114,16 @@ func (d *drudge) live() {
 		_ = prover.Prove(ctx, "alive") // the gauge says how that went
 		cancel()
 	}
+}
+
+// takeOrder returns what it has been told to do, if anything.
+func (d *drudge) takeOrder() string {
+	path := d.dir + "/" + d.entity + ".order"
+	order, err := os.ReadFile(path)
+	if err == nil {
+		must(0, os.Remove(path))
+	}
+	return string(order)
 }
 
 // write sends a message and stores a memory, and now and then does so twice under one key.

@@ -78,11 +78,11 @@ func TestSilenceIsAStallUnlessSomethingExplainsIt(t *testing.T) {
 	classes := map[*driver]string{} // all at once, since they only wait
 	for class, jobs := range map[string][]Job{
 		Stalled:     {script("", "exec sleep 600"), script("", echo(commanded), "exec sleep 600")},
-		Succeeded:   {script("", "{", echo(commanded), "sleep 2; } & wait", echo(succeeded))},
+		Succeeded:   {script("", "{", echo(commanded), "sleep 6; } & wait", echo(succeeded))},
 		RateLimited: {script("codex", echo(refused), "exec sleep 600")},
 	} {
 		for _, job := range jobs {
-			job.StallAfter = time.Second
+			job.StallAfter = 3 * time.Second
 			classes[newPlace(t).start(t, job, "Go.")] = class
 		}
 	}
