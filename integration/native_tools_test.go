@@ -56,9 +56,22 @@ func TestACallAfterItsServerHasGoneIsMadeOnceOnANewOne(t *testing.T) {
 	h := startNative(t, allowAll+`tools: {mcp: [{name: box, command: [toolbox, crude], read: [look], write: [erase]}], `+peekAndPay+`}`)
 	each(t, h.results(
 		call("peek", `{"do": "drop"}`), call("peek", `{"n": 1}`), call("pay", `{"do": "retire"}`), call("pay", `{"n": 2}`),
-		call("box_look", `{"do": "drop"}`), call("box_erase", `{"do": "retire"}`), call("box_erase", `{}`),
-	), "Error", `"got"`, `"got"`, `"got"`, "Error", "pid", "pid")
-	h.handled(`peek {"do":"drop"}`, `peek {"n":1}`, `pay {"do":"retire"}`, `pay {"n":2}`, `look {"do":"drop"}`, `erase {"do":"retire"}`, `erase {}`)
+		call("box_look", `{"do": "drop"}`), call("box_erase", `{"do": "retire"}`), call("box_erase", `{"do": "babble"}`), call("box_erase", `{}`),
+	), "Error", `"got"`, `"got"`, `"got"`, "Error", "pid", "pid", "pid")
+	h.handled(`peek {"do":"drop"}`, `peek {"n":1}`, `pay {"do":"retire"}`, `pay {"n":2}`,
+		`look {"do":"drop"}`, `erase {"do":"retire"}`, `erase {"do":"babble"}`, `erase {}`)
+}
+
+func TestAWriteThatHasReachedItsServerIsNotSentToANewOne(t *testing.T) {
+	t.Parallel()
+	for tool, noted := range map[string]string{"pay": "pay", "box_erase": "erase"} {
+		t.Run(tool, func(t *testing.T) {
+			h := startNative(t, allowAll+`tools: {mcp: [{name: box, command: [toolbox, crude], write: [erase]}], `+peekAndPay+`}`)
+			h.play(turn{Calls: []modeltest.Call{call(tool, `{}`), call(tool, `{"do": "drop"}`)}})
+			h.parked(h.id("send", "ada", "go"), "effect/")
+			h.handled(noted+` {}`, noted+` {"do":"drop"}`)
+		})
+	}
 }
 
 func TestAnMCPCallIsSentOnceWhateverItsAnswer(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 //
 //	drop    close the output, and live on
 //	retire  answer, and exit when the next call has come, without reading it
+//	babble  likewise, but print a line that is not JSON, and live on
 //	ask     answer that more input is required
 //	busy    answer with the error code that a library gives a closed connection
 //	flood   send more pings than a pipe holds answers to, answer, and then neither read nor heed TERM
@@ -54,10 +55,14 @@ func misbehave(how string, answer func(member string)) {
 	case "drop":
 		_ = os.Stdout.Close()
 		time.Sleep(time.Hour)
-	case "retire":
+	case "retire", "babble":
 		answer(pid)
 		for ready := 0; ready < 1; { // a signal interrupts it
 			ready, _ = unix.Poll([]unix.PollFd{{Fd: 0, Events: unix.POLLIN}}, -1)
+		}
+		if how == "babble" {
+			fmt.Println("shutting down")
+			time.Sleep(time.Hour)
 		}
 		os.Exit(0)
 	case "ask":

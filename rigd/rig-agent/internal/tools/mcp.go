@@ -61,7 +61,7 @@ func (m *mcpServer) connect(ctx context.Context, c *exec.Cmd, start func() error
 		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true}, // which would send a write again
 	})
 	defer m.interrupt(ctx)()
-	if m.session, err = client.Connect(ctx, &sdk.IOTransport{Reader: p, Writer: p}, nil); err != nil {
+	if m.session, err = client.Connect(ctx, p, nil); err != nil {
 		return nil, err
 	}
 	return p.endInput, nil

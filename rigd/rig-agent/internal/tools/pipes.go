@@ -2,15 +2,20 @@ package tools
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"os/exec"
 	"sync"
+	"syscall"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // maxPipe is the most that Linux lets a user's pipe hold, by default.
 const maxPipe = 1 << 20
 
-// pipes are the standard input and output of a server. They show whether any of a call has reached it, which
+// pipes are the standard input and output of an MCP server. They show whether any of a call has reached it, which
 // errors do not: a server can answer with the same ones, and one that is exiting still lets its input fill.
 //
 // Those of os/exec would also close when the server exits, with its last answer unread.
@@ -41,13 +46,24 @@ func startPiped(c *exec.Cmd, start func() error) (*pipes, error) {
 	return p, nil
 }
 
-// Read has ended the input by the time that it reports the end of the output.
-func (p *pipes) Read(text []byte) (int, error) {
-	n, err := p.out.Read(text)
+// Connect makes them the transport of a session.
+func (p *pipes) Connect(ctx context.Context) (sdk.Connection, error) {
+	c, err := (&sdk.IOTransport{Reader: p.out, Writer: p}).Connect(ctx)
+	return connection{c, p}, err
+}
+
+// connection has ended the input by the time that a call fails because the output has ended, or is not MCP.
+type connection struct {
+	sdk.Connection
+	pipes *pipes
+}
+
+func (c connection) Read(ctx context.Context) (jsonrpc.Message, error) {
+	message, err := c.Connection.Read(ctx)
 	if err != nil {
-		p.endInput()
+		c.pipes.endInput()
 	}
-	return n, err
+	return message, err
 }
 
 func (p *pipes) Write(text []byte) (int, error) {
@@ -71,8 +87,11 @@ func (p *pipes) endInput() {
 		_ = p.in.Close()
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		n, _ := p.unread.Read(make([]byte, maxPipe)) // at once, so that the server cannot get a later part
-		p.sent -= n
+		// One read, so that the server cannot get a later part. It must not wait, since the server may have opened the pipe to write.
+		if fd := int(p.unread.Fd()); syscall.SetNonblock(fd, true) == nil {
+			n, _ := syscall.Read(fd, make([]byte, maxPipe))
+			p.sent -= max(n, 0)
+		}
 		_ = p.unread.Close()
 	})
 }
