@@ -74,7 +74,7 @@ entities:
 	h.awaitCapability("app", "push", "unproven", "not configured: ")
 	check(t, h.as("app").Prove(t.Context(), "push"))
 	h.awaitCapability("app", "push", "proven", "tool")
-	check(t, os.WriteFile(h.path("tool"), []byte("#!/bin/sh\n"), 0o755))
+	check(t, writeFile(h.path("tool"), []byte("#!/bin/sh\n"), 0o755))
 	h.awaitCapability("app", "push", "proven", "its runs get no API_KEY")
 	h.write("keys.env", "API_KEY=something\n")
 	eventually(t, "it is configured", func() bool { return h.gauge("configured", "app", "push") == "1" })

@@ -46,7 +46,7 @@ func TestTheDoctorLooksWithTheDaemonsEyes(t *testing.T) {
 	h.write("shell/only-here", "#!/bin/sh\n")
 	check(t, os.Chmod(h.path("shell/only-here"), 0o755))
 	for _, name := range []string{"rigd", "rig-keeper"} { // copies, which the test may take away
-		check(t, os.WriteFile(h.path(name), got(os.ReadFile(binary("plain/"+name))).must(t), 0o755))
+		check(t, writeFile(h.path(name), got(os.ReadFile(binary("plain/"+name))).must(t), 0o755))
 	}
 	h.program = h.path("rigd")
 	eventually(t, "the copy is closed in every fork of the test", func() bool {

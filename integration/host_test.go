@@ -80,11 +80,11 @@ func (h *host) write(name, text string) {
 	path := h.path(name)
 	check(h.t, os.MkdirAll(filepath.Dir(path), 0o755))
 	if _, err := os.Lstat(path); err == nil {
-		check(h.t, os.WriteFile(path, []byte(text), 0o644))
+		check(h.t, writeFile(path, []byte(text), 0o644))
 		return
 	}
 	draft := filepath.Join(filepath.Dir(path), ".draft-"+ident.New())
-	check(h.t, cmp.Or(os.WriteFile(draft, []byte(text), 0o644), os.Rename(draft, path)))
+	check(h.t, cmp.Or(writeFile(draft, []byte(text), 0o644), os.Rename(draft, path)))
 }
 
 // read returns a file's text, which is empty until the file exists.

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -62,6 +63,13 @@ func build() (err error) {
 }
 
 func binary(name string) string { return filepath.Join(bin, name) }
+
+// writeFile is os.WriteFile for what may be executed, which fails with "text file busy" while another test's fork has the file open.
+func writeFile(path string, content []byte, mode os.FileMode) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, content, mode)
+}
 
 // eventually polls until the condition holds.
 func eventually(t *testing.T, what string, holds func() bool) {

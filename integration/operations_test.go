@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"os"
 	"strings"
 	"syscall"
@@ -31,6 +32,24 @@ func TestADamagedStoreIsReplacedWithoutRunningAnAgentTwice(t *testing.T) {
 	h.ctl("resume")
 	neverOverlapped(t, h.dir, 2)
 	contains(t, h.ctl("memory", "search", "scout", "backup"), "in the backup")
+}
+
+func TestStoppingTheAgentsEndsTheCanaryAndDoesNotCountIt(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "entities: [{name: scout, command: [puppet]}]")
+	// This rigd has a keeper of its own, whose canary never prints what would have it stopped.
+	keeper := "#!/bin/sh\n[ \"$1\" != canary ] || { echo up > " + h.path("canary") + "; exec sleep 600; }\nexec " + binary("rig-keeper") + ` "$@"`
+	h.write("rig-keeper", keeper)
+	check(t, cmp.Or(os.Chmod(h.path("rig-keeper"), 0o755), os.Link(binary("rigd"), h.path("rigd"))))
+	h.program = h.path("rigd")
+	h.start()
+	h.pid("scout")
+	h.awaitLine("canary")
+	h.end(syscall.SIGKILL)
+	contains(t, h.run("rigd", "--stop-agents").out, "stopped: 1")
+	if left := h.allProcesses(); len(left) > 0 {
+		t.Errorf("these are left: %+v", left)
+	}
 }
 
 func TestAFullDataDiskIsBackedUpAndMendedByDroppingLogs(t *testing.T) {

@@ -29,7 +29,7 @@ const claudeCost = 0.000608
 // replaying returns the defaults under which claude and codex are recordings, which keep their files in a directory.
 func replaying(t *testing.T, place string) string {
 	t.Helper()
-	check(t, os.WriteFile(place+"/codex", []byte(replay), 0o755))
+	check(t, writeFile(place+"/codex", []byte(replay), 0o755))
 	return fmt.Sprintf("defaults: {command: [%s/codex], restart: {cooldown: 10ms}, env: {PLACE: %[1]s, STREAMS: %s/../rigd/internal/agentcli/testdata}}\n", place, got(os.Getwd()).must(t))
 }
 
