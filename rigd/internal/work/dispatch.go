@@ -224,6 +224,9 @@ func (d *Dispatcher) start(ctx context.Context, vacant []entities.Vacancy, open 
 	if err != nil {
 		return err
 	}
+	if !d.stillVacant(p.vacancy) {
+		return errNotNow
+	}
 	booking, err := d.Entities.Book(p.vacancy)
 	if err != nil {
 		return err
@@ -246,6 +249,13 @@ func (d *Dispatcher) start(ctx context.Context, vacant []entities.Vacancy, open 
 	}
 	booking.Start(entities.Job{Input: input, Env: p.env(), Driver: p.driver(), Reports: p.driven})
 	return nil
+}
+
+// stillVacant is asked once the work has been read. What was sent after a stop or a hold is then never put in the name of a job that cannot start.
+func (d *Dispatcher) stillVacant(v entities.Vacancy) bool {
+	return slices.ContainsFunc(d.Entities.Vacancies(), func(now entities.Vacancy) bool {
+		return now.Spec.Name == v.Spec.Name && now.Instance == v.Instance && now.Epoch == v.Epoch
+	})
 }
 
 // book keeps passes from taking a job for one that no run has, until the function that it returns is called.
