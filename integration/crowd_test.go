@@ -161,6 +161,27 @@ func TestAnAgentThatFloodsIsRefusedWhileTheOthersAreServed(t *testing.T) {
 	}
 }
 
+func TestAClientThatSendsEverythingBeforeItReadsGetsItsRefusal(t *testing.T) {
+	h := startHost(t, "entities: [{name: ada, mode: external}, {name: bob, mode: external}]")
+	ada, body := h.token(client.NewToken{Entity: "ada"}).Token, strings.Repeat(" ", 32<<20) // more than the sockets hold
+	for _, r := range []struct {
+		path, token string
+		status      int
+	}{
+		{"/v1/memories", ada, 413},
+		{"/v1/attachments", ada, 413},
+		{"/v1/memories/import", "no-token", 401},
+		{"/v1/memories/import?entity=bob", ada, 403},
+		{"/v1/nowhere", ada, 404},
+		{"/mcp", "no-token", 401},
+		{"/hooks/ada/none", "no-secret", 401},
+	} {
+		if answer := answerOn(t, h.begin(postHead, r.path, r.token, len(body), body)); answer.status != r.status {
+			t.Errorf("%s: %d %s", r.path, answer.status, answer.body)
+		}
+	}
+}
+
 func TestDeepNestingIsRefusedWhereverItComes(t *testing.T) {
 	h := startHost(t, "entities: [{name: ada, mode: external}]")
 	const depth = 100_000

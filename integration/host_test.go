@@ -153,7 +153,7 @@ func (h *host) client(token string) *client.Client {
 
 // transport reaches a host in another network namespace by its Unix socket.
 func (h *host) transport() *http.Transport {
-	transport := &http.Transport{MaxIdleConnsPerHost: 64}
+	transport := &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute}
 	if h.namespace != 0 {
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return sock.Dial(ctx, h.path("data/"+sock.Name))

@@ -63,9 +63,9 @@ func (a *API) upload(ctx context.Context, c caller, _ *struct{}) (client.Attachm
 	content, err := io.ReadAll(io.LimitReader(stream.Reader, agora.MaxAttachment+1))
 	if err != nil {
 		return client.Attachment{}, fault.Malformed.Errorf("cannot read the body: %w", err)
+	} else if len(content) <= agora.MaxAttachment { // or net/http will read on, and needs the deadline
+		_ = stream.control.SetReadDeadline(time.Time{})
 	}
-	_, _ = io.CopyN(io.Discard, stream.Reader, maxDrained)
-	_ = stream.control.SetReadDeadline(time.Time{})
 	stored, err := a.Agora.Upload(ctx, c.Holder, content)
 	return client.Attachment(stored), err
 }

@@ -29,10 +29,7 @@ const beatPath = "/v1/beat"
 
 // Limits on a request.
 const (
-	maxBody = 1 << 20
-	// maxDrained is how much of a refused body is read and dropped. Many clients read no
-	// reply until they have sent it all, and would report a broken pipe in place of the cause.
-	maxDrained  = 64 << 20
+	maxBody     = 1 << 20
 	maxDepth    = 32
 	maxKey      = 255
 	bodyTimeout = 30 * time.Second
@@ -200,7 +197,7 @@ func checkURL(u *url.URL) error {
 // readBytes returns a body that is within the limits.
 func readBytes(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	tooLarge := fault.TooLarge.Errorf("the body is over the limit of 1MiB")
-	if r.ContentLength > maxDrained || r.ContentLength > maxBody && r.Header.Get("Expect") != "" {
+	if r.ContentLength > maxBody {
 		return nil, tooLarge
 	}
 	control := http.NewResponseController(w)
@@ -210,7 +207,6 @@ func readBytes(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	case err != nil:
 		return nil, fault.Malformed.Errorf("cannot read the body: %w", err)
 	case len(text) > maxBody:
-		_, _ = io.CopyN(io.Discard, r.Body, maxDrained)
 		return nil, tooLarge
 	}
 	_ = control.SetReadDeadline(time.Time{})

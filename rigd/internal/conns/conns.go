@@ -1,4 +1,5 @@
-// Package conns bounds a listener's connections, without letting those that do nothing keep others out.
+// Package conns looks after the API's connections. It bounds them without letting those that do nothing
+// keep others out, and closes them so that no client loses an answer.
 //
 // A connection is spare unless a request on it is held. At the limit, a new connection takes the place of
 // the one that has been spare for longest. So idle connections, slow headers and callers without a token
@@ -7,10 +8,9 @@ package conns
 
 import (
 	"container/list"
-	"context"
-	"crypto/tls"
 	"net"
 	"sync"
+	"sync/atomic"
 )
 
 // Limit returns a listener with at most limit connections. While all of them are held, it closes new ones.
@@ -18,9 +18,10 @@ func Limit(l net.Listener, limit int) net.Listener { return &listener{Listener: 
 
 type listener struct {
 	net.Listener
-	limit int
+	limit   int
+	stopped atomic.Bool
 
-	mu    sync.Mutex // also guards the fields of each conn
+	mu    sync.Mutex // also guards the plain fields of each conn
 	open  int
 	spare list.List // of *conn, oldest first
 }
@@ -31,6 +32,9 @@ type conn struct {
 	place  *list.Element // among the spare ones; nil if it is not
 	holds  int
 	closed bool
+
+	used   atomic.Bool // it has carried a request
+	silent atomic.Bool // it has not, and the server waits for a first byte
 }
 
 func (l *listener) Accept() (net.Conn, error) {
@@ -50,6 +54,11 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
+func (l *listener) Close() error {
+	l.stopped.Store(true)
+	return l.Listener.Close()
+}
+
 // add returns the connection that has to go, if there is one.
 func (l *listener) add(c *conn) *conn {
 	l.mu.Lock()
@@ -63,7 +72,11 @@ func (l *listener) add(c *conn) *conn {
 	return oldest
 }
 
+// Close lingers, unless the server is stopping. The connection keeps its place meanwhile, as a spare one.
 func (c *conn) Close() error {
+	if !c.of.stopped.Load() {
+		c.linger()
+	}
 	c.of.mu.Lock()
 	c.drop()
 	c.of.mu.Unlock()
@@ -93,24 +106,4 @@ func (c *conn) file() {
 		c.of.spare.Remove(c.place)
 		c.place = nil
 	}
-}
-
-type connKey struct{}
-
-// Context is the ConnContext of a server whose handlers call [Hold].
-func Context(ctx context.Context, c net.Conn) context.Context {
-	if secure, ok := c.(*tls.Conn); ok {
-		c = secure.NetConn()
-	}
-	return context.WithValue(ctx, connKey{}, c)
-}
-
-// Hold keeps the connection of a request open until release is called.
-func Hold(ctx context.Context) (release func()) {
-	c, ok := ctx.Value(connKey{}).(*conn)
-	if !ok { // the request was made within the process
-		return func() {}
-	}
-	c.hold(1)
-	return func() { c.hold(-1) }
 }

@@ -35,13 +35,13 @@ func TestANewConnectionTakesThePlaceOfTheOldestSpareOne(t *testing.T) {
 		}
 	}
 	first, firstServed := dial(), <-accepted
-	release := Hold(Context(t.Context(), firstServed))
+	release := Hold(withConn(t.Context(), firstServed))
 	second, secondServed := dial(), <-accepted
 	_, thirdServed := dial(), <-accepted
 	isClosed("the spare one", second)
 	_ = secondServed.Close() // as its server would, which must free no second place
 
-	Hold(Context(t.Context(), thirdServed))
+	Hold(withConn(t.Context(), thirdServed))
 	isClosed("one that finds all held", dial())
 	if _, err := firstServed.Write(nil); err != nil {
 		t.Fatal(err)

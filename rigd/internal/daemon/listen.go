@@ -27,9 +27,6 @@ import (
 const (
 	// maxConnections holds for each listener, so a flood on one leaves the Unix socket to the operator.
 	maxConnections = 8192
-	maxHeaderBytes = 32 << 10
-	headerTimeout  = 10 * time.Second
-	idleTimeout    = 2 * time.Minute
 	// At exit, requests get finishWait to finish. Then those that wait by design are
 	// told to retry, and replyWait later the connections are closed.
 	finishWait = 200 * time.Millisecond
@@ -127,10 +124,8 @@ func (l *listeners) close() {
 
 // serve answers requests until stop is called.
 func (l *listeners) serve(handler *api.API, log zerolog.Logger) (stop func()) {
-	server := &http.Server{
-		Handler: handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
-		ConnContext: conns.Context, ErrorLog: stdlog.New(serverLog{log}, "", 0),
-	}
+	server := conns.NewServer(handler)
+	server.ErrorLog = stdlog.New(serverLog{log}, "", 0)
 	var serving sync.WaitGroup
 	for _, listener := range l.all {
 		serving.Go(func() {
@@ -150,13 +145,13 @@ func (l *listeners) serve(handler *api.API, log zerolog.Logger) (stop func()) {
 	}
 }
 
-// serverLog takes net/http's complaints. A failed handshake is the caller's
-// problem, and anyone who can reach the port could fill the log with them.
+// serverLog takes net/http's complaints. A failed handshake is the caller's problem, and so is hanging
+// up during a reply, for which huma sets a second status. Callers could fill the log with either.
 type serverLog struct{ zerolog.Logger }
 
 func (l serverLog) Write(p []byte) (int, error) {
 	level, text := zerolog.WarnLevel, strings.TrimSpace(string(p))
-	if strings.Contains(text, "TLS handshake error") {
+	if strings.Contains(text, "TLS handshake error") || strings.Contains(text, "superfluous response.WriteHeader") {
 		level = zerolog.DebugLevel
 	}
 	l.WithLevel(level).Str("detail", text).Msg("HTTP server")
