@@ -2,7 +2,9 @@ package integration
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
@@ -122,9 +124,35 @@ func TestSlowClientsKeepNobodyOut(t *testing.T) {
 	h.servesCalm(400)
 }
 
+// flood makes a request and drops the reply, which would cost the race detector more to decode than rigd to make.
+func (h *host) flood(ctx context.Context, via *http.Transport, token, route string, body []byte) (status int, err error) {
+	method, path, _ := strings.Cut(route, " ")
+	request, err := http.NewRequestWithContext(ctx, method, h.url+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, err
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Idempotency-Key": {rand.Text()}}
+	answer, err := via.RoundTrip(request)
+	if err != nil {
+		return 0, err
+	}
+	defer answer.Body.Close()
+	_, err = io.Copy(io.Discard, answer.Body)
+	return answer.StatusCode, err
+}
+
 func TestAnAgentThatFloodsIsRefusedWhileTheOthersAreServed(t *testing.T) {
 	h := crowdedHost(t)
-	flooder, large := h.as("a0"), strings.Repeat("many words ", 5000)
+	token, via, large := h.token(client.NewToken{Entity: "a0"}).Token, h.transport(), strings.Repeat("many words ", 5000)
+	defer via.CloseIdleConnections()
+	requests := []struct {
+		route string
+		body  []byte
+	}{
+		{"POST /v1/memories", fmt.Appendf(nil, `{"text": %q}`, large)},
+		{"GET /v1/memories?q=many+words", nil},
+		{"POST /v1/messages", fmt.Appendf(nil, `{"to": "a1", "body": %q}`, large)},
+	}
 	ctx, stop := context.WithCancel(t.Context())
 	var floods sync.WaitGroup
 	defer floods.Wait()
@@ -132,24 +160,15 @@ func TestAnAgentThatFloodsIsRefusedWhileTheOthersAreServed(t *testing.T) {
 	var served, refused atomic.Int64
 	for i := range 400 {
 		floods.Go(func() {
-			for ctx.Err() == nil {
-				var err error
-				switch i % 3 {
-				case 0:
-					_, err = flooder.Remember(ctx, client.NewMemory{Text: large})
-				case 1:
-					_, err = flooder.Recall(ctx, client.MemoryQuery{Text: "many words"})
-				default:
-					_, err = flooder.Send(ctx, client.NewMessage{To: "a1", Body: large})
-				}
-				switch {
-				case err == nil:
+			for r := requests[i%len(requests)]; ctx.Err() == nil; {
+				switch status, err := h.flood(ctx, via, token, r.route, r.body); {
+				case err == nil && status < http.StatusMultipleChoices:
 					served.Add(1)
-				case client.StatusOf(err) == http.StatusTooManyRequests:
+				case err == nil && status == http.StatusTooManyRequests:
 					refused.Add(1)
 					time.Sleep(100 * time.Millisecond) // or the test itself would have the machine
 				case ctx.Err() == nil:
-					t.Errorf("the flooder gets %v", err)
+					t.Errorf("%s gives the flooder %d, %v", r.route, status, err)
 					return
 				}
 			}
