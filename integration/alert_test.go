@@ -198,9 +198,10 @@ entities:
 	if out := h.run("rigctl", "watch", "--once"); out.status != 1 || !strings.Contains(out.out, "a task in chores has waited") {
 		t.Errorf("one look gives %+v", out)
 	}
-	if h.storedMetric("rig_tasks_oldest_age_seconds", "chores") == "0" || h.storedMetric("rig_approvals_oldest_age_seconds", "ada") == "0" || h.metric("rig_entity_wedged", "stuck") != "1" {
+	if h.storedMetric("rig_tasks_oldest_age_seconds", "chores") == "0" || h.storedMetric("rig_approvals_oldest_age_seconds", "ada") == "0" {
 		t.Error("the gauges do not show it")
 	}
+	eventually(t, "a gauge shows the wedge", func() bool { return h.metric("rig_entity_wedged", "stuck") == "1" })
 }
 
 func TestTheHeartbeatIsSentOnlyOnProof(t *testing.T) {

@@ -148,7 +148,6 @@ func (b *browser) press(label string) {
 func (b *browser) write(selector, keys string) {
 	b.t.Helper()
 	field := fmt.Sprintf("document.querySelector(%q)", selector)
-	b.await(field)
-	b.value(field + ".focus()")
+	b.await(fmt.Sprintf("%s?.focus() ?? document.activeElement === %[1]s", field)) // it takes none behind a dialog
 	act(b, chromedp.KeyEvent(keys))
 }

@@ -13,7 +13,7 @@ import (
 
 // scribe is an agent that keeps each prompt in prompt.N, waits while the file "hold" exists, fails on the word
 // "poison", and otherwise answers "answer N".
-const scribe = `n=$(($(cat count 2>/dev/null || echo 0) + 1)); cat > next; mv next prompt.$n; echo $n > count
+const scribe = `n=$(($(cat count 2>/dev/null || echo 0) + 1)); cat > next; echo $n > count; mv next prompt.$n
 while [ -e hold ]; do sleep 0.02; done
 if sed -n '/^<rig-mail>/,$p' prompt.$n | grep -q poison; then exit 3; fi
 echo answer $n`

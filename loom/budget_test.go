@@ -86,6 +86,18 @@ func TestAgeBudgetHoldsWithoutWrites(t *testing.T) {
 	})
 }
 
+func TestWhatHasExpiredIsNotReadFromASlowStore(t *testing.T) {
+	f := embedded(t)
+	f.budgets.Episodic.MaxAge = configs.Duration(time.Hour)
+	f.write(loom.Draft{Text: "old"})
+	var once sync.Once
+	f.Loom = loom.New(f.store, f.world, func() time.Time {
+		once.Do(func() { time.Sleep(1100 * time.Millisecond) }) // longer than a read helps to evict
+		return f.now.Add(2 * time.Hour)
+	})
+	f.expect(loom.Query{}, "")
+}
+
 func TestWhatGoesFirstDependsOnAgeImportanceAndUse(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.budgets.Episodic.MaxCount = 4

@@ -82,12 +82,13 @@ const (
 var errBehind = errors.New("a lowered budget is still being applied")
 
 // sweep brings an entity within its budgets, and the store within its own, or returns errBehind when its time is up.
+// It takes one step however slow the store is, which is enough for what has merely expired.
 func (l *Loom) sweep(ctx context.Context, entity string, wait time.Duration) error {
-	for began := time.Now(); ; {
+	for began, stepped := time.Now(), false; ; stepped = true {
 		statements, err := l.sweepStep(ctx, entity)
 		if statements == nil || err != nil {
 			return err
-		} else if time.Since(began) > wait {
+		} else if stepped && time.Since(began) > wait {
 			return errBehind
 		}
 		if err := l.store.Commit(ctx, slices.Insert(statements, 0, saveUses(l.uses.waiting(entity)))...); err != nil {

@@ -4,6 +4,7 @@ package ident
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
@@ -23,8 +24,16 @@ const Space = "space:"
 
 const maxName = 63
 
-// New returns an id that sorts after those made before it.
-func New() string { return ulid.Make().String() }
+// making is held because ulid reads the clock before it takes its own lock. A caller that is late with
+// an older millisecond would make it forget where it was in this one.
+var making sync.Mutex
+
+// New returns an id that sorts after those that this process made before it, unless the clock is set back.
+func New() string {
+	making.Lock()
+	defer making.Unlock()
+	return ulid.Make().String()
+}
 
 // CheckName refuses what is not the name of an entity, a person, a host, a topic or a capability: [a-z0-9][a-z0-9._-]{0,62}.
 func CheckName(name string) error {

@@ -85,6 +85,20 @@ func TestARejectedEntryDoesNotBlockThoseAroundIt(t *testing.T) {
 	}
 }
 
+func TestAnEventThatIsSavedLateIsListedOnce(t *testing.T) {
+	host := storetest.Embedded(t, journal.Schema())
+	r := journal.Reader{Host: journal.NewRecorder(host, zerolog.Nop()), Shared: storetest.Embedded(t, journal.Schema())}
+	saved := started("saved")
+	r.Host.Emit(saved) // the recorder does not run, as if its commit had yet to return
+	r.Host.Emit(started("unsaved"))
+	if err := host.Commit(t.Context(), saved.Statement()); err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := all(t, r, store.Page{}); !slices.Equal(got, []string{"saved", "unsaved"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestPruningSparesWhatTheBridgeHasNotSeen(t *testing.T) {
 	r := newReader(t)
 	if err := r.Shared.Commit(t.Context(), started("a").Statement(), started("b").Statement()); err != nil {

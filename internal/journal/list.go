@@ -84,6 +84,9 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 	if found[0], head[0], err = read(ctx, r.Host.store, f.where(), &at[0], page); err != nil {
 		return Events{}, err
 	}
+	unsaved = slices.DeleteFunc(unsaved, func(e Event) bool { // a slow disk may have taken it since
+		return slices.ContainsFunc(found[0], func(saved Event) bool { return saved.ID == e.ID })
+	})
 	own, err := KnownIdentity(ctx, r.Host.store)
 	if err != nil {
 		return Events{}, err

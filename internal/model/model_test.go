@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -194,10 +195,14 @@ func TestConnectionFailures(t *testing.T) {
 			conn.Close()
 		}
 	}).URL
-	plain, closed := replying(t, "").URL, httptest.NewServer(nil)
-	closed.Close() // last, or another could be given its port
+	closed, err := net.Listen("tcp", "127.0.0.99:0") // where no other test can be given its port
+	if err != nil {
+		t.Fatal(err)
+	}
+	closed.Close()
+	plain := replying(t, "").URL
 	for address, cause := range map[string]string{
-		closed.URL: "connection refused", secure.URL: "certificate", garbled: "speak HTTP", "::" + private: "not an HTTP URL",
+		"http://" + closed.Addr().String(): "connection refused", secure.URL: "certificate", garbled: "speak HTTP", "::" + private: "not an HTTP URL",
 		strings.Replace(plain, "http", "https", 1):             "speak TLS",
 		strings.Replace(garbled, "//", "//bo:"+private+"@", 1): "password",
 	} {

@@ -16,11 +16,11 @@ import (
 func outside(s settings, bwrap []string) error {
 	signals := make(chan os.Signal, 16)
 	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH)
+	look := startWatch(s.Watched) // first, or a file could be replaced unnoticed once it is hidden
 	pid, line, err := startBwrap(bwrap)
 	if err != nil {
 		return err
 	}
-	look := startWatch(s.Watched)
 	var status *unix.WaitStatus
 	terminated := false
 	for messages := line.messages(); messages != nil; {

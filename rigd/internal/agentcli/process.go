@@ -1,8 +1,6 @@
 package agentcli
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,17 +15,10 @@ import (
 )
 
 const (
-	// maxLineBytes is far more than any answer. Longer lines are tools' results, and are skipped.
-	maxLineBytes = 16 << 20
 	// callSlack is how much earlier than the event that tells of it a command may have started.
 	callSlack = 5 * time.Second
 	startTick = 10 * time.Millisecond // the unit of proc.ID.Start
 )
-
-type line struct {
-	text            []byte // never empty, unless it was too long
-	stderr, tooLong bool
-}
 
 // process is the running CLI. What outlives it is the keeper's to end.
 type process struct {
@@ -36,6 +27,7 @@ type process struct {
 	exited <-chan struct{}
 
 	cmd       *exec.Cmd
+	outputs   []*os.File
 	id        proc.ID
 	startedAt time.Time
 }
@@ -61,8 +53,8 @@ func start(command []string) (*process, error) {
 	lines, exited := make(chan line), make(chan struct{})
 	go func() {
 		var readers sync.WaitGroup
-		readers.Go(func() { readLines(stdout, line{}, lines) })
-		readers.Go(func() { readLines(stderr, line{stderr: true}, lines) })
+		readers.Go(func() { readLines(&output{pipe: stdout}, line{}, lines) })
+		readers.Go(func() { readLines(&output{pipe: stderr}, line{stderr: true}, lines) })
 		readers.Wait()
 		close(lines)
 	}()
@@ -70,28 +62,13 @@ func start(command []string) (*process, error) {
 		_ = cmd.Wait() // ProcessState tells
 		close(exited)
 	}()
-	return &process{input: &input{to: stdin}, lines: lines, exited: exited, cmd: cmd, id: root.ID, startedAt: time.Now()}, nil
+	return &process{input: &input{to: stdin}, lines: lines, exited: exited, cmd: cmd, outputs: []*os.File{stdout, stderr}, id: root.ID, startedAt: time.Now()}, nil
 }
 
-func readLines(from io.ReadCloser, blank line, to chan<- line) {
-	defer from.Close()
-	reader := bufio.NewReaderSize(from, 64<<10)
-	for l := blank; ; {
-		part, err := reader.ReadSlice('\n')
-		if l.tooLong || len(l.text)+len(part) > maxLineBytes {
-			l.text, l.tooLong = nil, true
-		} else {
-			l.text = append(l.text, part...)
-		}
-		if errors.Is(err, bufio.ErrBufferFull) {
-			continue
-		}
-		if l.text = bytes.TrimSpace(l.text); len(l.text) > 0 || l.tooLong {
-			to <- l
-		}
-		if l = blank; err != nil {
-			return
-		}
+// endLines has lines closed even if an orphan holds the output open. All that is written within the grace still comes first.
+func (p *process) endLines(grace time.Duration) {
+	for _, pipe := range p.outputs {
+		_ = pipe.SetReadDeadline(time.Now().Add(grace)) // it may have ended already
 	}
 }
 

@@ -58,7 +58,10 @@ func (r *run) watch(ctx context.Context) {
 	if !r.process.gone() {
 		r.stop()
 	}
-	r.readUntil(drainGrace, func() bool { return r.process.lines == nil })
+	for r.process.endLines(drainGrace); r.process.lines != nil; r.publish() {
+		l, open := <-r.process.lines
+		r.read(l, open)
+	}
 	if ctx.Err() != nil {
 		r.conclude(Failed, signalled) // a keeper signals the whole tree, so the CLI may have gone first
 	}

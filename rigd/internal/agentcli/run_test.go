@@ -72,6 +72,25 @@ func TestOneThatLingersSucceedsAndIsReaped(t *testing.T) {
 	})
 }
 
+func TestAnOrphanThatHoldsTheOutputOpenCostsNoResult(t *testing.T) {
+	t.Parallel()
+	// It lives until the test's directory is removed.
+	newPlace(t).run(t, script("", `while test -d "$PWD"; do sleep 0.1; done &`, "printf '%s' '"+succeeded+"'")).is(Succeeded)
+}
+
+func TestOutputThatIsReadLateIsStillWhole(t *testing.T) {
+	pipe, orphan, err := os.Pipe()
+	must(t, err)
+	defer orphan.Close()
+	_, err = orphan.WriteString("first\nlast")
+	must(t, err)
+	must(t, pipe.SetReadDeadline(time.Now()))
+	lines := make(chan line, 2)
+	if readLines(&output{pipe: pipe}, line{}, lines); len(lines) != 2 || string((<-lines).text)+string((<-lines).text) != "firstlast" {
+		t.Error("a line is lost")
+	}
+}
+
 func TestSilenceIsAStallUnlessSomethingExplainsIt(t *testing.T) {
 	t.Parallel()
 	const refused = `{"type":"error","message":"Reconnecting... 1/5 (last status: 429 Too Many Requests)"}`
@@ -94,7 +113,7 @@ func TestSilenceIsAStallUnlessSomethingExplainsIt(t *testing.T) {
 func TestTermIsPassedOnAndTheSpendIsLeft(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
-	d := p.start(t, script("", "trap 'touch termed; exit' TERM", echo(began), echo(commanded), "while :; do sleep 0.1; done"), "Go.")
+	d := p.start(t, script("", "trap ': >termed; kill $!; exit' TERM", "sleep 600 &", echo(began), echo(commanded), "wait"), "Go.")
 	await(t, "a report of the spend", func() bool { return d.report().Tokens != nil })
 	if d.report().Class != "" {
 		t.Error("it has a class while it runs")
@@ -165,7 +184,6 @@ func TestAnApprovalThatNobodyWaitsForIsRevoked(t *testing.T) {
 	d := newPlace(t, rig.env...).start(t, script("", echo(prompted), "exec sleep 600"), "Go.")
 	await(t, "the wait for a decision", func() bool { return rig.saw("/v1/approvals/a1") })
 	must(t, d.cmd.Process.Signal(syscall.SIGTERM))
-	if d.wait().is(Failed); !rig.saw("/revoke") {
-		t.Error("it is still pending")
-	}
+	d.wait().is(Failed)
+	await(t, "its revocation", func() bool { return rig.saw("/revoke") })
 }

@@ -166,7 +166,7 @@ func (b *Backups) handOver(ctx context.Context, c *configs.Backup, f File) error
 	}
 	b.Recorder.Record(journal.Entry{Statements: []store.Statement{store.Set(provenCounter, f.At.UnixMilli())}})
 	b.announce(ctx, f.Manifest, f.Path, "is in "+f.Path)
-	b.Recorder.Flush(ctx)
+	_ = b.Recorder.Save(ctx, journal.Entry{}) // so that a crash takes no proof back; on a full disk it stays queued
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.proven = f.At
