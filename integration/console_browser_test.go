@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,6 +34,14 @@ entities:
 - {name: ada, mode: on-demand, input: body, command: [tr, a-z, A-Z]}
 - {name: bob, command: [puppet, say=hello], capabilities: [{name: login, within: 200ms}, {name: fetch, within: 200ms, needs: [login]}]}
 - `+glutton)
+	for _, capability := range []string{"loom", "agora", "bridge", "supervise"} {
+		h.awaitGauge("", capability, "1")
+	}
+	eventually(t, "the host has no alert left from its start", func() bool { // it could be acknowledged in place of bob's
+		alerts := got(h.rig.Alerts(t.Context())).must(t).Alerts
+		return slices.ContainsFunc(alerts, func(a client.Alert) bool { return a.Entity == "bob" }) &&
+			!slices.ContainsFunc(alerts, func(a client.Alert) bool { return a.Entity == "" && a.Kind == "capability_down" })
+	})
 	ctx, b := t.Context(), h.signIn()
 	lacks(t, b.value("location.href + document.cookie"), "rig_")
 

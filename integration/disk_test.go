@@ -86,9 +86,12 @@ entities:
 	}
 	check(t, write())
 
-	if err := os.WriteFile(h.path("data/filler"), make([]byte, 24<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
-		t.Fatalf("filling the disk gave %v", err)
+	fill := func(name string) {
+		if err := os.WriteFile(h.path("data/"+name), make([]byte, 24<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("filling the disk gave %v", err)
+		}
 	}
+	fill("filler")
 	var refusal error
 	eventually(t, "a write is refused", func() bool { refusal = write(); return refusal != nil })
 	refused(t, refusal, 507, "the disk is full")
@@ -99,7 +102,10 @@ entities:
 	crasher = h.awaitReplacement("crasher", crasher)
 
 	for _, s := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		h.end(s)
+		if h.end(s); s == syscall.SIGTERM { // this time even the space that SQLite had is gone
+			check(t, errors.Join(os.RemoveAll(h.path("data/host.db-shm")), os.RemoveAll(h.path("data/shared.db-shm"))))
+			fill("more")
+		}
 		h.start()
 		h.keeps("talker", talker)
 		h.keeps("crasher", crasher)
@@ -108,6 +114,7 @@ entities:
 
 	check(t, os.Remove(h.path("data/filler")))
 	h.awaitEvents("host.disk_recovered", "", 1)
+	eventually(t, "the reserve is whole again", func() bool { return len(h.read("data/reserve")) == 1<<20 })
 	check(t, write())
 	h.awaitGauge("", "loom", "1")
 	for _, id := range acknowledged {

@@ -66,7 +66,7 @@ func TestMakeInstallWorksOutsideTheCheckout(t *testing.T) {
 	}
 	run("install", "PREFIX="+prefix)
 	h.runFrom(prefix)
-	pid := h.processes()[0].PID
+	pid := h.pid("ada")
 	run("install", "PREFIX="+prefix) // over programs that are running
 	h.end(syscall.SIGTERM)
 	h.start()

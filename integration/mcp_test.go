@@ -158,7 +158,7 @@ func TestMCPRefusesInTheAPIsWordsAndExplainsBadInput(t *testing.T) {
 
 func TestARunBeatsThroughRigctlMCP(t *testing.T) {
 	t.Parallel()
-	h := newHost(t, `entities: [{name: ada, command: 'rigctl mcp <calls >answers; exec puppet'}]`)
+	h := newHost(t, `entities: [{name: ada, command: '(cat calls; exec puppet) | rigctl mcp >answers'}]`)
 	h.write("calls", toolCall(1, "prove", `{"do": "beat"}`)+"\n")
 	h.start()
 	contains(t, h.awaitLine("answers"), `{\"ok\":true}`)

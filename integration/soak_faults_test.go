@@ -40,6 +40,9 @@ func (s *soak) inflict(kind faultKind) {
 	f := fault{name: kind.name, host: s.hosts[s.random.IntN(len(s.hosts))], from: time.Now()}
 	kind.do(&f)
 	eventually(s.t, "all is well again after: "+f.name, s.healthy)
+	eventually(s.t, "the victim's replacement has noted its start", func() bool {
+		return f.victim == "" || slices.ContainsFunc(s.notes(), func(n note) bool { return n.what == "started" && n.entity == f.victim && n.at.After(f.from) })
+	})
 	f.to = time.Now()
 	s.t.Logf("%4.0fs  %-22s %-6s on a gauge after %4.1fs of %2.0fs, over after %4.1fs",
 		f.from.Sub(s.began).Seconds(), f.name, f.host.name, f.seen.Seconds(), f.within.Seconds(), f.to.Sub(f.from).Seconds())

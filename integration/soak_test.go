@@ -138,7 +138,7 @@ entities:
 - name: buyer
   <<: {MOVABLE}
   runtime: native
-  model: {url: "` + s.world.url + `/v1", name: tiny, timeout: 2s}
+  model: {url: "` + s.world.url + `/v1", name: tiny, timeout: 10s}
   capabilities: [{name: model, within: 2s, probe: {model: on, every: 500ms}}]
   caps: {runs_per_hour: off}
   workflows: [buy.yaml]
@@ -146,7 +146,7 @@ entities:
   policy: {rules: [{action: tool.order, decision: allow}]}
   reconcile: [drudge, find, "` + s.world.url + `"]
   tools:
-    timeout: 2s
+    timeout: 10s
     http: [{name: order, description: x, url: "` + s.world.url + `", cost: {argument: eur, unit: eur}, schema: {type: object, required: [n, eur]}}]
 `
 	if first {

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/rig/rig/internal/fault"
 )
 
 const (
@@ -35,7 +37,9 @@ type embedded struct {
 // OpenEmbedded opens the SQLite file at path, creating it if need be.
 func OpenEmbedded(name, path string) (*Store, error) {
 	e, err := openEmbedded(path)
-	if err != nil {
+	if errors.Is(err, errNoSpace) {
+		return nil, fault.DiskFull.Errorf("cannot open the %s store at %s: %w; free some space", name, path, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the %s store at %s: %w", name, path, err)
 	}
 	return start(name, e), nil

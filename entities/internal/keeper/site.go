@@ -250,10 +250,14 @@ func (s *Site) adopt(ctx context.Context, k *Keeper) error {
 		k.conn = conn
 		s.listeners.Go(func() { k.listen(s.life) })
 	}
+	wait := adoptWait
+	if k.Status().Label == "" { // a spare goes with its rigd, so this one may be starting a run, which must not pass for none
+		wait = startWait
+	}
 	select {
 	case <-k.heard:
 	case <-k.done:
-	case <-time.After(adoptWait):
+	case <-time.After(wait):
 	}
 	return nil
 }

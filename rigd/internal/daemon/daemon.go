@@ -99,11 +99,18 @@ type daemon struct {
 }
 
 // Run runs a daemon until a signal or a command ends it.
-func Run(ctx context.Context, config *configs.Config, opts Options) (err error) {
-	for config != nil && err == nil {
-		config, err = run(ctx, config, opts)
+func Run(ctx context.Context, config *configs.Config, opts Options) error {
+	for spend := int64(firstSpend); config != nil; {
+		switch next, err := run(ctx, config, opts); {
+		case err == nil:
+			config, spend = next, firstSpend
+		case spendReserve(config.DataDir, err, spend):
+			spend *= 2
+		default:
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // run is one life of the daemon. It returns a configuration if there has to be another.

@@ -10,17 +10,21 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/rig/rig/configs"
 	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/sock"
 	"github.com/rig/rig/internal/unit"
 )
 
 const (
-	lockFile = sock.LockName
+	lockFile    = sock.LockName
+	reserveFile = "reserve"
 	// lockWait lets a rigd that is just exiting finish.
 	lockWait = time.Second
 	// reserveBytes is set aside so that rigd can start on a full disk, where SQLite could not open its files.
 	reserveBytes = 1 << 20
+	firstSpend   = 64 << 10
 	// The disk counts as full below one mark, and as recovered only above the other.
 	fullBelow      = 64 << 10
 	recoveredAbove = 2 * reserveBytes
@@ -83,14 +87,17 @@ func (d *dataDir) freeBytes() (int64, error) {
 	return int64(fs.Bavail) * int64(fs.Bsize), nil //nolint:unconvert // Bsize is narrower on some machines
 }
 
-func (d *dataDir) spendReserve() {
-	if free, err := d.freeBytes(); err == nil && free < reserveBytes {
-		_ = os.Remove(d.file("reserve")) // if there is none, opening the stores says that the disk is full
-	}
+// spendReserve gives up some of the reserve after a start that failed for lack of space, and reports whether it could.
+// Agents' output soon takes whatever is free, so the rest is kept for later starts.
+func spendReserve(dir configs.Path, failure error, bytes int64) bool {
+	path := filepath.Join(string(dir), reserveFile)
+	left, err := os.Stat(path)
+	full := fault.KindOf(failure) == fault.DiskFull || errors.Is(failure, unix.ENOSPC) || errors.Is(failure, unix.EDQUOT)
+	return full && err == nil && left.Size() > 0 && os.Truncate(path, max(0, left.Size()-bytes)) == nil
 }
 
 func (d *dataDir) makeReserve() error {
-	f, err := os.OpenFile(d.file("reserve"), os.O_WRONLY|os.O_CREATE, 0o600)
+	f, err := os.OpenFile(d.file(reserveFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}

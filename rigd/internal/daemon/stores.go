@@ -52,7 +52,7 @@ func (d *daemon) openStores(ctx context.Context, c *configs.Config) (err error) 
 	if err := d.dir.checkRestored(); err != nil {
 		return err
 	}
-	if d.dir.spendReserve(); c.Backup != nil {
+	if c.Backup != nil {
 		_ = os.MkdirAll(string(c.Backup.Dir), 0o700) // a sandbox would be restarted to hide it later; the first backup reports a failure
 	}
 	member := d.membership.Get()

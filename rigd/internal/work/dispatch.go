@@ -30,6 +30,9 @@ const (
 // errNotNow is the result of a start that found nothing that it may take.
 var errNotNow = errors.New("no work can be started now")
 
+// errChanged is the result of a start whose instance was stopped, held or given another spec while its work was read.
+var errChanged = errors.New("the instance has changed")
+
 // dispatch starts what can be started, the entity that was served longest ago first, and says why the others wait. It needs d.mu.
 func (d *Dispatcher) dispatch(ctx context.Context, s *scene) map[string]entities.Wait {
 	config, waits, here := d.Roster.Config(), map[string]entities.Wait{}, map[string]bool{}
@@ -101,7 +104,7 @@ func (d *Dispatcher) startBeside(ctx context.Context, vacant []entities.Vacancy,
 	var pause time.Duration
 	d.beside(ctx, "cannot start a job of "+vacant[0].Spec.Name+"; retrying", func() error {
 		err := d.start(ctx, vacant, open, limit)
-		if _, guarded := errors.AsType[store.GuardError](err); guarded || errors.Is(err, agora.ErrTaken) {
+		if _, guarded := errors.AsType[store.GuardError](err); guarded || errors.Is(err, agora.ErrTaken) || errors.Is(err, errChanged) {
 			pause, err = racePause, nil
 		} else if err != nil {
 			pause = retryPause
@@ -224,8 +227,9 @@ func (d *Dispatcher) start(ctx context.Context, vacant []entities.Vacancy, open 
 	if err != nil {
 		return err
 	}
-	if !d.stillVacant(p.vacancy) {
-		return errNotNow
+	// Only now, so that work which was sent after a change is never started as if it had come before.
+	if !slices.Contains(d.Entities.Vacancies(), p.vacancy) {
+		return errChanged
 	}
 	booking, err := d.Entities.Book(p.vacancy)
 	if err != nil {
@@ -249,13 +253,6 @@ func (d *Dispatcher) start(ctx context.Context, vacant []entities.Vacancy, open 
 	}
 	booking.Start(entities.Job{Input: input, Env: p.env(), Driver: p.driver(), Reports: p.driven})
 	return nil
-}
-
-// stillVacant is asked once the work has been read. What was sent after a stop or a hold is then never put in the name of a job that cannot start.
-func (d *Dispatcher) stillVacant(v entities.Vacancy) bool {
-	return slices.ContainsFunc(d.Entities.Vacancies(), func(now entities.Vacancy) bool {
-		return now.Spec.Name == v.Spec.Name && now.Instance == v.Instance && now.Epoch == v.Epoch
-	})
 }
 
 // book keeps passes from taking a job for one that no run has, until the function that it returns is called.
