@@ -43,7 +43,7 @@ type Job struct {
 
 // Vacancy is an instance that is idle, and may be given a job.
 type Vacancy struct {
-	Spec     *configs.Entity // a new one after each change, so that vacancies can be compared
+	Spec     *configs.Entity
 	Instance int
 	Epoch    int64 // of its lease; zero if it needs none
 }

@@ -2,8 +2,7 @@ package integration
 
 import (
 	"fmt"
-	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,21 +11,22 @@ import (
 )
 
 const instructed = `loom: {every: 100ms, embeddings: {url: '%s', name: tiny}}
-entities: [{name: ada, mode: on-demand, command: [sh, scribe.sh], instructions: %s}]`
+entities: [{name: ada, mode: on-demand, command: [sh, scribe.sh], instructions: %s}, {name: %s, mode: external}]`
 
 // whileWorkIsRead sends ada mail, and makes a change while the search of her memory for its prompt waits for the model.
-func whileWorkIsRead(t *testing.T, change func(h *host, modelURL string)) *host {
+// It also returns the count of such searches.
+func whileWorkIsRead(t *testing.T, change func(h *host, modelURL string)) (*host, *atomic.Int64) {
 	t.Helper()
 	model, asked, changed := modeltest.New(t), make(chan struct{}), make(chan struct{})
-	ask := sync.OnceFunc(func() { close(asked) })
+	searches := new(atomic.Int64)
 	model.SetEmbed(func(text string) ([]float32, error) {
-		if strings.Contains(text, "marzipan") {
-			ask()
+		if text == "marzipan" && searches.Add(1) == 1 {
+			close(asked)
 			<-changed
 		}
 		return []float32{1, 0}, nil
 	})
-	h := startHost(t, fmt.Sprintf(instructed, model.URL, "Be brief."))
+	h := startHost(t, fmt.Sprintf(instructed, model.URL, "Be brief.", "bob"))
 	h.write("scribe.sh", scribe)
 	got(h.rig.Remember(t.Context(), client.NewMemory{Entity: "ada", Text: "almonds"})).must(t)
 	eventually(t, "she is searched by meaning", func() bool { return len(h.recall(client.MemoryQuery{Entity: "ada", Text: "nuts"})) > 0 })
@@ -42,12 +42,12 @@ func whileWorkIsRead(t *testing.T, change func(h *host, modelURL string)) *host 
 	if change(h, model.URL); time.Since(sent) > 2*time.Second {
 		t.Skip("this machine took longer than a search waits for the model")
 	}
-	return h
+	return h, searches
 }
 
 func TestAJobHasTheSpecThatWasLoadedWhileItsWorkWasRead(t *testing.T) {
-	h := whileWorkIsRead(t, func(h *host, modelURL string) {
-		h.configure(fmt.Sprintf(instructed, modelURL, "Be thorough."))
+	h, _ := whileWorkIsRead(t, func(h *host, modelURL string) {
+		h.configure(fmt.Sprintf(instructed, modelURL, "Be thorough.", "bob"))
 		got(h.rig.Reload(t.Context())).must(t)
 	})
 	contains(t, h.prompt(1), "Be thorough.")
@@ -55,7 +55,17 @@ func TestAJobHasTheSpecThatWasLoadedWhileItsWorkWasRead(t *testing.T) {
 }
 
 func TestAnInstanceThatIsStoppedWhileItsWorkIsReadGetsNoJob(t *testing.T) {
-	h := whileWorkIsRead(t, func(h *host, _ string) { h.ctl("stop", "ada") })
+	h, _ := whileWorkIsRead(t, func(h *host, _ string) { h.ctl("stop", "ada") })
 	h.ctl("start", "ada")
 	h.outcomes("ada", "succeeded")
+}
+
+func TestAChangeToAnotherEntityHoldsNoJobUp(t *testing.T) {
+	h, searches := whileWorkIsRead(t, func(h *host, modelURL string) {
+		h.configure(fmt.Sprintf(instructed, modelURL, "Be brief.", "cy"))
+		got(h.rig.Reload(t.Context())).must(t)
+	})
+	if h.outcomes("ada", "succeeded"); searches.Load() != 1 {
+		t.Errorf("her work was read %d times", searches.Load())
+	}
 }

@@ -84,9 +84,7 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 	if found[0], head[0], err = read(ctx, r.Host.store, f.where(), &at[0], page); err != nil {
 		return Events{}, err
 	}
-	unsaved = slices.DeleteFunc(unsaved, func(e Event) bool { // a slow disk may have taken it since
-		return slices.ContainsFunc(found[0], func(saved Event) bool { return saved.ID == e.ID })
-	})
+	unsaved = without(unsaved, found[0]) // a slow disk may have taken them since
 	own, err := KnownIdentity(ctx, r.Host.store)
 	if err != nil {
 		return Events{}, err
@@ -113,6 +111,17 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 		out.Events = append(out.Events, unsaved[max(0, len(unsaved)-page.Rows()):]...)
 	}
 	return out, nil
+}
+
+func without(events, others []Event) []Event {
+	if len(events) == 0 {
+		return nil
+	}
+	ids := make(map[string]bool, len(others))
+	for _, e := range others {
+		ids[e.ID] = true
+	}
+	return slices.DeleteFunc(events, func(e Event) bool { return ids[e.ID] })
 }
 
 // read returns what one journal has for a page, and the seq from which later events will follow.

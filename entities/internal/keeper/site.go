@@ -28,6 +28,9 @@ const (
 	spareDelay = 100 * time.Millisecond
 	// adoptWait is how long a keeper that is found has to speak, before its record speaks for it.
 	adoptWait = 2 * time.Second
+	// unlabelledWait is for one without a record. A spare goes with its rigd, so it may be starting a run, which
+	// must not pass for none. No lease is renewed meanwhile.
+	unlabelledWait = 5 * time.Second
 )
 
 // Site is a run directory, and the keepers that belong to it.
@@ -251,8 +254,8 @@ func (s *Site) adopt(ctx context.Context, k *Keeper) error {
 		s.listeners.Go(func() { k.listen(s.life) })
 	}
 	wait := adoptWait
-	if k.Status().Label == "" { // a spare goes with its rigd, so this one may be starting a run, which must not pass for none
-		wait = startWait
+	if k.Status().Label == "" {
+		wait = unlabelledWait
 	}
 	select {
 	case <-k.heard:

@@ -26,7 +26,7 @@ func TestAKeeperThatIsSlowToStartItsRunIsNotTakenForASpare(t *testing.T) {
 		return err
 	}))
 	defer listener.Close()
-	defer time.AfterFunc(adoptWait+adoptWait/4, func() {
+	defer time.AfterFunc(adoptWait+200*time.Millisecond, func() {
 		if conn, err := listener.Accept(); err == nil {
 			_, _ = conn.Write((&wire.Status{Version: wire.Version, Label: "ada", Ended: true}).Append(nil))
 			_ = conn.Close()

@@ -8,18 +8,23 @@ package conns
 
 import (
 	"container/list"
+	"context"
 	"net"
 	"sync"
 	"sync/atomic"
 )
 
 // Limit returns a listener with at most limit connections. While all of them are held, it closes new ones.
-func Limit(l net.Listener, limit int) net.Listener { return &listener{Listener: l, limit: limit} }
+func Limit(l net.Listener, limit int) net.Listener {
+	life, end := context.WithCancel(context.Background())
+	return &listener{Listener: l, limit: limit, life: life, end: end}
+}
 
 type listener struct {
 	net.Listener
-	limit   int
-	stopped atomic.Bool
+	limit int
+	life  context.Context //nolint:containedctx // bounds the lingering of connections, whose Close takes none
+	end   context.CancelFunc
 
 	mu    sync.Mutex // also guards the plain fields of each conn
 	open  int
@@ -55,7 +60,7 @@ func (l *listener) Accept() (net.Conn, error) {
 }
 
 func (l *listener) Close() error {
-	l.stopped.Store(true)
+	l.end()
 	return l.Listener.Close()
 }
 
@@ -72,11 +77,9 @@ func (l *listener) add(c *conn) *conn {
 	return oldest
 }
 
-// Close lingers, unless the server is stopping. The connection keeps its place meanwhile, as a spare one.
+// Close lingers first. The connection keeps its place meanwhile.
 func (c *conn) Close() error {
-	if !c.of.stopped.Load() {
-		c.linger()
-	}
+	c.linger()
 	c.of.mu.Lock()
 	c.drop()
 	c.of.mu.Unlock()

@@ -69,7 +69,8 @@ func (c *conn) SetReadDeadline(t time.Time) error {
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n > 0 && c.silent.Swap(false) {
-		_ = c.Conn.SetReadDeadline(time.Now().Add(headerTimeout)) // it fails only once closed
+		// A TLS handshake has a deadline for writes too, from the accept. These fail only once it is closed.
+		_, _ = c.Conn.SetReadDeadline(time.Now().Add(headerTimeout)), c.SetWriteDeadline(time.Time{})
 	}
 	return n, err
 }

@@ -78,6 +78,7 @@ func connect(t *testing.T, secure bool) visit {
 		time.Sleep(time.Second) // net/http pauses after a refusal
 	})
 	if client, ok := v.Conn.(*tls.Conn); ok {
+		time.Sleep(time.Minute) // it may be idle before that too
 		v.check(client.Handshake())
 	}
 	return v
@@ -174,10 +175,14 @@ func TestARefusedClientIsNotWaitedForLong(t *testing.T) {
 }
 
 func TestAServerThatStopsWaitsForNoClient(t *testing.T) {
-	eachWay(t, func(v visit) {
-		v.ask(0)
-		synctest.Wait()
-		go func() { _ = v.server.Shutdown(v.t.Context()) }()
-		v.takes(0, v.far.closed)
-	})
+	for _, bodyBytes := range []int{0, 1 << 30} { // it is idle, or lingers
+		eachWay(t, func(v visit) {
+			v.ask(bodyBytes)
+			go func() {
+				time.Sleep(time.Second)
+				_ = v.server.Shutdown(v.t.Context())
+			}()
+			v.takes(time.Second, v.far.closed)
+		})
+	}
 }

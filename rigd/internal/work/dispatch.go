@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -228,7 +229,7 @@ func (d *Dispatcher) start(ctx context.Context, vacant []entities.Vacancy, open 
 		return err
 	}
 	// Only now, so that work which was sent after a change is never started as if it had come before.
-	if !slices.Contains(d.Entities.Vacancies(), p.vacancy) {
+	if !slices.ContainsFunc(d.Entities.Vacancies(), func(now entities.Vacancy) bool { return reflect.DeepEqual(now, p.vacancy) }) {
 		return errChanged
 	}
 	booking, err := d.Entities.Book(p.vacancy)
