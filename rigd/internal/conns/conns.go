@@ -59,8 +59,16 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
+// Close also ends the connections that have yet to carry anything. net/http would wait for their requests.
 func (l *listener) Close() error {
 	l.end()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for place := l.spare.Front(); place != nil; place = place.Next() {
+		if c, _ := place.Value.(*conn); c.silent.Load() {
+			_ = c.Conn.Close() // its reader will find out
+		}
+	}
 	return l.Listener.Close()
 }
 

@@ -175,9 +175,10 @@ func TestARefusedClientIsNotWaitedForLong(t *testing.T) {
 }
 
 func TestAServerThatStopsWaitsForNoClient(t *testing.T) {
-	for _, bodyBytes := range []int{0, 1 << 30} { // it is idle, or lingers
+	unused, idle, lingering := func(visit) {}, func(v visit) { v.ask(0) }, func(v visit) { v.ask(1 << 30) }
+	for _, become := range []func(visit){unused, idle, lingering} {
 		eachWay(t, func(v visit) {
-			v.ask(bodyBytes)
+			become(v)
 			go func() {
 				time.Sleep(time.Second)
 				_ = v.server.Shutdown(v.t.Context())
