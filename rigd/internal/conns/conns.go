@@ -59,13 +59,13 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
-// Close also ends the connections that have yet to carry anything. net/http would wait for their requests.
+// Close also ends the connections that have yet to carry a request. net/http would wait for one, and not serve it.
 func (l *listener) Close() error {
 	l.end()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for place := l.spare.Front(); place != nil; place = place.Next() {
-		if c, _ := place.Value.(*conn); c.silent.Load() {
+		if c, _ := place.Value.(*conn); !c.used.Load() {
 			_ = c.Conn.Close() // its reader will find out
 		}
 	}
@@ -76,6 +76,9 @@ func (l *listener) Close() error {
 func (l *listener) add(c *conn) *conn {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.life.Err() != nil { // it came too late for Close to find
+		return c
+	}
 	c.place = l.spare.PushBack(c)
 	if l.open++; l.open <= l.limit {
 		return nil

@@ -77,11 +77,14 @@ func connect(t *testing.T, secure bool) visit {
 		_, _ = near.Close(), v.server.Close()
 		time.Sleep(time.Second) // net/http pauses after a refusal
 	})
+	return v
+}
+
+// greet makes the TLS handshake, which is otherwise left to the first read or write.
+func (v visit) greet() {
 	if client, ok := v.Conn.(*tls.Conn); ok {
-		time.Sleep(time.Minute) // it may be idle before that too
 		v.check(client.Handshake())
 	}
-	return v
 }
 
 // eachWay runs a test on a fake clock, with and without TLS.
@@ -131,6 +134,10 @@ func (v visit) trickle() {
 
 func TestAConnectionMayBeIdleBeforeItsFirstRequestAsBetweenTwo(t *testing.T) {
 	eachWay(t, func(v visit) {
+		if _, secure := v.Conn.(*tls.Conn); secure {
+			time.Sleep(119 * time.Second)
+			v.greet()
+		}
 		for range 2 {
 			time.Sleep(119 * time.Second)
 			v.ask(0)
@@ -175,8 +182,9 @@ func TestARefusedClientIsNotWaitedForLong(t *testing.T) {
 }
 
 func TestAServerThatStopsWaitsForNoClient(t *testing.T) {
-	unused, idle, lingering := func(visit) {}, func(v visit) { v.ask(0) }, func(v visit) { v.ask(1 << 30) }
-	for _, become := range []func(visit){unused, idle, lingering} {
+	unused, hesitant := visit.greet, func(v visit) { go v.trickle() }
+	idle, lingering := func(v visit) { v.ask(0) }, func(v visit) { v.ask(1 << 30) }
+	for _, become := range []func(visit){unused, hesitant, idle, lingering} {
 		eachWay(t, func(v visit) {
 			become(v)
 			go func() {
