@@ -88,14 +88,19 @@ func TestARejectedEntryDoesNotBlockThoseAroundIt(t *testing.T) {
 func TestAnEventThatIsSavedLateIsListedOnce(t *testing.T) {
 	host := storetest.Embedded(t, journal.Schema())
 	r := journal.Reader{Host: journal.NewRecorder(host, zerolog.Nop()), Shared: storetest.Embedded(t, journal.Schema())}
-	saved := started("saved")
-	r.Host.Emit(saved) // the recorder does not run, as if its commit had yet to return
-	r.Host.Emit(started("unsaved"))
-	if err := host.Commit(t.Context(), saved.Statement()); err != nil {
-		t.Fatal(err)
+	for _, name := range []string{"a", "b", "c", "d"} {
+		saved := started(name)
+		r.Host.Emit(saved) // the recorder does not run, as if its commit had yet to return
+		if err := host.Commit(t.Context(), saved.Statement()); err != nil {
+			t.Fatal(err)
+		}
 	}
-	if got, _ := all(t, r, store.Page{}); !slices.Equal(got, []string{"saved", "unsaved"}) {
+	r.Host.Emit(started("unsaved"))
+	if got, _ := all(t, r, store.Page{}); !slices.Equal(got, []string{"a", "b", "c", "d", "unsaved"}) {
 		t.Errorf("got %q", got)
+	}
+	if got, _ := all(t, r, store.Page{Newest: true, Limit: 2}); !slices.Equal(got, []string{"unsaved", "d", "c", "b", "a"}) {
+		t.Errorf("newest first, got %q", got)
 	}
 }
 

@@ -84,7 +84,7 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 	if found[0], head[0], err = read(ctx, r.Host.store, f.where(), &at[0], page); err != nil {
 		return Events{}, err
 	}
-	unsaved = without(unsaved, found[0]) // a slow disk may have taken them since
+	unsaved = after(unsaved, found[0]) // a slow disk may have taken some since
 	own, err := KnownIdentity(ctx, r.Host.store)
 	if err != nil {
 		return Events{}, err
@@ -113,15 +113,22 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 	return out, nil
 }
 
-func without(events, others []Event) []Event {
-	if len(events) == 0 {
+// after returns what follows the last of the queued events that is among those saved. A recorder writes in order,
+// so those before it are saved too, though perhaps on another page.
+func after(queued, saved []Event) []Event {
+	if len(queued) == 0 {
 		return nil
 	}
-	ids := make(map[string]bool, len(others))
-	for _, e := range others {
+	ids := make(map[string]bool, len(saved))
+	for _, e := range saved {
 		ids[e.ID] = true
 	}
-	return slices.DeleteFunc(events, func(e Event) bool { return ids[e.ID] })
+	for i, e := range slices.Backward(queued) {
+		if ids[e.ID] {
+			return queued[i+1:]
+		}
+	}
+	return queued
 }
 
 // read returns what one journal has for a page, and the seq from which later events will follow.
