@@ -2,6 +2,7 @@ package integration
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -99,6 +100,32 @@ func TestKillingAKeeperLeavesNoSecondCopy(t *testing.T) {
 				t.Errorf("the runs say %q, and the first is recorded as %+v", h.read("verdicts"), run)
 			}
 		})
+	}
+}
+
+func TestAFrozenKeeperWithoutARecordIsFoundAgain(t *testing.T) {
+	h := startHost(t, `entities: [{name: solo, command: [puppet]}]`)
+	agent := identify(t, h.pid("solo"))
+	keeper := identify(t, agent.Parent)
+	defer func() { _ = keeper.Signal(syscall.SIGCONT) }() // if rigd has not
+	hide := func() {
+		h.end(syscall.SIGKILL)
+		check(t, keeper.Signal(syscall.SIGSTOP))
+		eventually(t, "the keeper is frozen", func() bool { return identify(t, keeper.PID).Stopped() })
+		for _, record := range got(filepath.Glob(h.path("data/run/*.record"))).must(t) {
+			check(t, os.Truncate(record, 0)) // as a spare's is, or one made on a full disk
+		}
+	}
+
+	hide()
+	h.start()
+	if pid := h.pid("solo"); pid != agent.PID {
+		t.Fatalf("pid %d runs beside pid %d", pid, agent.PID)
+	}
+	hide()
+	contains(t, h.run("rigd", "--stop-agents").out, "stopped: 1")
+	if agent.Alive() {
+		t.Error("the agent lives on")
 	}
 }
 

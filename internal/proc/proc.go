@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -109,6 +110,11 @@ func (id ID) Signal(signals ...unix.Signal) error {
 // HasEnv reports whether the process was started with this NAME=value.
 func (id ID) HasEnv(assignment string) bool {
 	return bytes.Contains(readFile(path(id.PID, "environ"), []byte{0}), []byte("\x00"+assignment+"\x00"))
+}
+
+// HasArguments reports whether the process's command line ends with these.
+func (id ID) HasArguments(arguments ...string) bool {
+	return bytes.HasSuffix(readFile(path(id.PID, "cmdline"), nil), []byte("\x00"+strings.Join(arguments, "\x00")+"\x00"))
 }
 
 // Boot returns the id of this boot. An [ID] from another boot means nothing.

@@ -28,9 +28,9 @@ const (
 	spareDelay = 100 * time.Millisecond
 	// adoptWait is how long a keeper that is found has to speak, before its record speaks for it.
 	adoptWait = 2 * time.Second
-	// unlabelledWait is for one without a record. A spare goes with its rigd, so it may be starting a run, which
-	// must not pass for none. No lease is renewed meanwhile.
-	unlabelledWait = 5 * time.Second
+	// unlabelledWait is how much longer one has that has no record. A spare goes with its rigd, so this one may be
+	// starting a run, which must not pass for none. No lease is renewed meanwhile.
+	unlabelledWait = 3 * time.Second
 )
 
 // Site is a run directory, and the keepers that belong to it.
@@ -253,14 +253,29 @@ func (s *Site) adopt(ctx context.Context, k *Keeper) error {
 		k.conn = conn
 		s.listeners.Go(func() { k.listen(s.life) })
 	}
-	wait := adoptWait
-	if k.Status().Label == "" {
-		wait = unlabelledWait
+	if !k.answers(adoptWait) && k.Status().Label == "" {
+		thaw(k.Run)
+		k.answers(unlabelledWait)
 	}
+	return nil
+}
+
+// answers reports whether the keeper speaks or ends in time.
+func (k *Keeper) answers(within time.Duration) bool {
 	select {
 	case <-k.heard:
 	case <-k.done:
-	case <-time.After(wait):
+	case <-time.After(within):
+		return false
 	}
-	return nil
+	return true
+}
+
+// thaw continues the keeper of a run, if a signal has stopped it. Without a record, only its arguments tell which it is.
+func thaw(run string) {
+	for _, p := range proc.All() {
+		if p.Stopped() && p.HasArguments(wire.KeepRun, run) {
+			_ = p.Signal(unix.SIGCONT)
+		}
+	}
 }
