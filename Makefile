@@ -87,7 +87,8 @@ test-dist: dist
 SEED ?= 1
 FOR ?= 8m
 soak:
-	RIG_SOAK_SEED=$(SEED) RIG_SOAK_FOR=$(FOR) RIG_SOAK_BREAK=$(BREAK) $(GO) test -count=1 -v -timeout 0 -run '^TestSoak$$' ./integration
+	RIG_SOAK_SEED=$(SEED) RIG_SOAK_FOR=$(FOR) RIG_SOAK_BREAK=$(BREAK) $(if $(RIG_SOAK_LOGS),RIG_SOAK_LOGS='$(abspath $(RIG_SOAK_LOGS))') \
+		$(GO) test -count=1 -v -timeout 0 -run '^TestSoak$$' ./integration
 
 # Rig beside its peers; see docs/performance.md. ONLY is a pattern for some parts, and LOCOMO a file on which to score recall.
 bench: build

@@ -60,6 +60,9 @@ func TestSoak(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	if logs := os.Getenv("RIG_SOAK_LOGS"); logs != "" {
+		check(t, os.MkdirAll(logs, 0o755)) // now, and not when there is a soak to lose
+	}
 	if os.Getenv("RIG_TEST_INSIDE") == "" {
 		buildForSoak(t, os.Getenv("RIG_SOAK_BREAK"))
 	}
@@ -219,6 +222,7 @@ func (s *soak) tearDown() {
 		}
 		if log := os.Getenv("RIG_SOAK_LOGS"); log != "" {
 			check(s.t, os.WriteFile(log+"/"+h.name+".log", []byte(h.read("rigd.log")), 0o644))
+			check(s.t, os.RemoveAll(log+"/"+h.name+"-rqlite"))                             // an earlier soak's, which CopyFS would not replace
 			_ = os.CopyFS(log+"/"+h.name+"-rqlite", os.DirFS(h.path("data/logs/_rqlite"))) // a lone host has none
 		}
 		_ = syscall.Unmount(h.path("data"), syscall.MNT_DETACH) // if it is a mount
