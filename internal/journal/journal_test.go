@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rig/rig/internal/event"
+	"github.com/rig/rig/internal/fault"
 	"github.com/rig/rig/internal/journal"
 	"github.com/rig/rig/internal/store"
 	"github.com/rig/rig/internal/store/storetest"
@@ -74,6 +75,15 @@ func TestTwoJournalsReadAsOneHistory(t *testing.T) {
 	}
 }
 
+func TestACursorThatNoListGaveIsRefused(t *testing.T) {
+	r := newReader(t)
+	for _, cursor := range []string{"x", "1", "1.2.3", "01.2", "-1.2", "1.-2"} {
+		if _, err := r.List(t.Context(), journal.Filter{}, store.Page{Cursor: cursor}); fault.KindOf(err) != fault.Invalid {
+			t.Errorf("%q gets %v", cursor, err)
+		}
+	}
+}
+
 func TestARejectedEntryDoesNotBlockThoseAroundIt(t *testing.T) {
 	r := newReader(t)
 	r.Host.Emit(started("before"))
@@ -96,8 +106,12 @@ func TestAnEventThatIsSavedLateIsListedOnce(t *testing.T) {
 		}
 	}
 	r.Host.Emit(started("unsaved"))
-	if got, _ := all(t, r, store.Page{}); !slices.Equal(got, []string{"a", "b", "c", "d", "unsaved"}) {
-		t.Errorf("got %q", got)
+	oldest, resume := all(t, r, store.Page{})
+	if !slices.Equal(oldest, []string{"a", "b", "c", "d", "unsaved"}) {
+		t.Errorf("got %q", oldest)
+	}
+	if got, _ := all(t, r, store.Page{Cursor: resume}); !slices.Equal(got, []string{"unsaved"}) {
+		t.Errorf("past those that are saved, got %q", got)
 	}
 	if got, _ := all(t, r, store.Page{Newest: true, Limit: 2}); !slices.Equal(got, []string{"unsaved", "d", "c", "b", "a"}) {
 		t.Errorf("newest first, got %q", got)

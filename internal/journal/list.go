@@ -76,7 +76,7 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 	var head, at position
 	var found [2][]Event
 	if page.Cursor != "" {
-		if _, err := fmt.Sscanf(page.Cursor, "%15d.%15d", &at[0], &at[1]); err != nil || at.String() != page.Cursor {
+		if _, err := fmt.Sscanf(page.Cursor, "%15d.%15d", &at[0], &at[1]); err != nil || at.String() != page.Cursor || min(at[0], at[1]) < 0 {
 			return Events{}, store.BadCursor(page.Cursor)
 		}
 	}
@@ -84,7 +84,9 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 	if found[0], head[0], err = read(ctx, r.Host.store, f.where(), &at[0], page); err != nil {
 		return Events{}, err
 	}
-	unsaved = after(unsaved, found[0]) // a slow disk may have taken some since
+	if unsaved, err = r.stillUnsaved(ctx, unsaved, head[0]); err != nil {
+		return Events{}, err
+	}
 	own, err := KnownIdentity(ctx, r.Host.store)
 	if err != nil {
 		return Events{}, err
@@ -113,22 +115,17 @@ func (r Reader) List(ctx context.Context, f Filter, page store.Page) (Events, er
 	return out, nil
 }
 
-// after returns what follows the last of the queued events that is among those saved. A recorder writes in order,
-// so those before it are saved too, though perhaps on another page.
-func after(queued, saved []Event) []Event {
+// stillUnsaved leaves out the events that a slow disk has taken after all, up to head. They may be on any page.
+func (r Reader) stillUnsaved(ctx context.Context, queued []Event, head int64) ([]Event, error) {
 	if len(queued) == 0 {
-		return nil
+		return nil, nil
 	}
-	ids := make(map[string]bool, len(saved))
-	for _, e := range saved {
-		ids[e.ID] = true
+	latest, err := store.Values[string](ctx, r.Host.store, store.Current, store.SQL(`SELECT id FROM events WHERE seq <= ? ORDER BY seq DESC LIMIT ?`, head, maxUnsaved))
+	saved := make(map[string]bool, len(latest))
+	for _, id := range latest {
+		saved[id] = true
 	}
-	for i, e := range slices.Backward(queued) {
-		if ids[e.ID] {
-			return queued[i+1:]
-		}
-	}
-	return queued
+	return slices.DeleteFunc(queued, func(e Event) bool { return saved[e.ID] }), err
 }
 
 // read returns what one journal has for a page, and the seq from which later events will follow.
